@@ -1,0 +1,256 @@
+"""Turn a column of text into numbers, dates or levels, or say which cell stands in the way.
+
+A clean column is cast in one step. Any other is read through its distinct values, once for each decimal mark or date
+order; where the readings differ and neither fits better, the rest of the file decides, or else the user must.
+Pass whole columns: a message finds a cell's line from its position.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from treewright.data.dates import ORDERS, SHORT_YEAR, read_dates
+from treewright.data.numerals import MARKS, are_codes, are_whole, read_numbers
+from treewright.data.read_options import option
+from treewright.errors import TreewrightError, listing
+
+SAMPLE_ROWS = 1000
+# Missing among numbers or dates, and ordinary levels among text. Lower-case "none" more often means zero.
+_NO_VALUE = (
+    r"^(?:(?i:#?n[/.]?a\.?|-?nan|nat|null|<na>|\(null\)|\\n|#(?:div/0|value|ref|num|null)!|#name\?)"
+    r"|None|[?.]|\p{Sc}? *[-–—]+)?$"
+)
+# A point that cannot stand between thousands.
+_DECIMAL_POINT = r"[0-9]\.(?:[0-9]{1,2}$|[0-9]{4})|^-?(?:0?|[0-9]{4,})\.[0-9]"
+# A class at the end of a scale, or a range: 3+, 5more, >10, 6-9.
+_BAND = r"(?i)^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|-?(?:or )?(?:more|plus)|.?及?以[上下]|[-~] ?[0-9]+))$"
+# A column with more distinct numbers than this is not a scale of categories.
+_SCALE_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Style:
+    """How the cells of one table are written, and where they came from."""
+
+    decimal: Literal[".", ","] | None = None
+    missing: tuple[str, ...] = ()
+    date_order: Literal["dmy", "mdy"] | None = None
+    usually_point: bool = True
+    """Whether 1.234 has a decimal point unless something says otherwise. It is open in a file with semicolons."""
+    table: pl.DataFrame | None = field(default=None, compare=False, repr=False)
+    """All the text columns, which may settle what one column leaves open."""
+    line_of: Callable[[int], int] | None = field(default=None, compare=False, repr=False)
+    """The file's line for a row's position."""
+    _seen: dict[tuple[str, ...], set[str]] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def place(self, row: int) -> str:
+        """Name a row as the user would look for it."""
+        return f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+
+    def seen(self, ways: tuple[str, ...]) -> set[str]:
+        """Return those of `MARKS` or of `ORDERS` that some column of the table leaves no doubt about."""
+        if ways not in self._seen:
+            columns = self.table.get_columns() if self.table is not None else []
+            readings = (_Values(_sample(column), self).readings(ways) for column in columns)
+            fitting = ([way for way in ways if not reading[way].has_nulls()] for reading in readings)
+            self._seen[ways] = {fits[0] for fits in fitting if len(fits) == 1}
+        return self._seen[ways]
+
+
+def to_text(series: pl.Series, style: Style) -> pl.Series:
+    """Trim the cells, and make blanks and the user's markers null. `NA` and `None` stay levels."""
+    text = series.cast(pl.String).str.strip_chars()
+    absent = text.is_in(["", *style.missing]) if style.missing else text == ""
+    return text.set(absent, None) if absent.any() else text
+
+
+def to_numbers(series: pl.Series, style: Style) -> pl.Series:
+    """Read a column that is known to be numeric, as Float64."""
+    numbers = _clean_numbers(series.cast(pl.String), style)
+    if numbers is None:
+        values = _Values(series, style)
+        numbers = values.numbers(values.readings(MARKS))
+    return numbers.cast(pl.Float64)
+
+
+def to_times(series: pl.Series, style: Style) -> pl.Series:
+    """Read a column that is known to hold dates, as Date, or as Datetime if it has times of day."""
+    times = _clean_times(series.cast(pl.String), style)
+    if times is None:
+        values = _Values(series, style)
+        times = values.times(values.readings(ORDERS))
+    return times
+
+
+def infer(series: pl.Series, style: Style) -> pl.Series:
+    """Type a column over all its rows, as Int64, Float64, Date, Datetime or String."""
+    series = series.cast(pl.String)
+    if (clean := _clean_numbers(series, style)) is not None:
+        leading_zero = series.is_between(pl.lit("00"), pl.lit("0:"), closed="left").any()
+        if not leading_zero and clean.is_between(-(10**15), 10**15, closed="none").all():
+            return clean
+    elif (clean := _clean_times(series, style)) is not None:
+        return clean
+    if _plainly_text(series, style):
+        return to_text(series, style)
+
+    values = _Values(series, style, otherwise=f", or name the column in {option('nominal')} if it holds categories")
+    numbers = values.readings(MARKS)
+    numeric = _readable(numbers)
+    if not numeric.all():
+        times = values.readings(ORDERS)
+        if values.mostly(_readable(times) & ~numeric):
+            return values.times(times)
+    if values.mostly(numeric) and not are_codes(values.text.filter(numeric)) and not values.is_scale(numeric):
+        return values.numbers(numbers)
+    return to_text(series, style)
+
+
+def _sample(series: pl.Series) -> pl.Series:
+    filled = series.drop_nulls()
+    return filled.gather_every(len(filled) // SAMPLE_ROWS + 1)
+
+
+def _readable(readings: dict[str, pl.Series]) -> pl.Series:
+    first, second = readings.values()
+    return first.is_not_null() | second.is_not_null()
+
+
+def _plainly_text(series: pl.Series, style: Style) -> bool:
+    """Say, without a look at every value, that numbers and dates are at most a rare exception in this column."""
+    sample = _Values(_sample(series), style)
+    if sample.counts.sum() < min(series.count(), SAMPLE_ROWS / 4):
+        return False
+    if not sample.text.str.contains("[0-9]").any():
+        return True
+    return not (_readable(sample.readings(MARKS)).any() or _readable(sample.readings(ORDERS)).any())
+
+
+def _cast(series: pl.Series, style: Style, cast: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
+    """Cast a column, unless that would lose anything but missing values."""
+    if style.missing:
+        series = to_text(series, style)
+    for part in (_sample(series), series):
+        typed = cast(part)
+        if not typed.count():
+            return None
+        if typed.count() < part.count() and not part.filter(typed.is_null()).str.contains(_NO_VALUE).all():
+            return None
+    return typed
+
+
+def _clean_numbers(series: pl.Series, style: Style) -> pl.Series | None:
+    numbers = _cast(series, style, lambda text: text.cast(pl.Int64, strict=False))
+    if numbers is None and style.decimal != ",":
+        numbers = _cast(series, style, lambda text: text.cast(pl.Float64, strict=False).fill_nan(None))
+        if numbers is not None and not (style.decimal or _sample(series).str.contains(_DECIMAL_POINT).any()):
+            return None
+    return None if numbers is None else _without_markers(numbers, style)
+
+
+def _clean_times(series: pl.Series, style: Style) -> pl.Series | None:
+    first = series.drop_nulls().head(1)
+    if not first.str.contains("^[0-9]{4}-").any():
+        return None
+    if len(first[0]) <= len("2024-01-05"):
+        times = _cast(series, style, lambda text: text.str.to_date("%Y-%m-%d", strict=False))
+    else:
+        layout = f"%Y-%m-%d{'T' if 'T' in first[0] else ' '}%H:%M:%S%.f"
+        times = _cast(series, style, lambda text: text.str.to_datetime(layout, time_unit="us", strict=False))
+    # %Y would take the 05 of 05-01-24 for a year.
+    return times if times is not None and (times.dt.year() >= 100).all() else None
+
+
+def _without_markers(numbers: pl.Series, style: Style) -> pl.Series:
+    """Let the marker -999 stand for -999.0 too."""
+    if not style.missing:
+        return numbers
+    markers = pl.Series(style.missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
+    return numbers.set(numbers.cast(pl.Float64).is_in(markers).fill_null(False), None)
+
+
+class _Values:
+    """The distinct values of a column, in order of first appearance, without those that mean "no value"."""
+
+    def __init__(self, series: pl.Series, style: Style, otherwise: str = "") -> None:
+        self.column, self.style, self.otherwise = to_text(series, style), style, otherwise
+        tally = self.column.to_frame("typed").drop_nulls().group_by("typed", maintain_order=True).len()
+        tally = tally.with_columns(text=pl.col("typed").str.normalize("NFKC"))
+        tally = tally.filter(~pl.col("text").str.contains(_NO_VALUE))
+        self.typed, self.text, self.counts = tally["typed"], tally["text"], tally["len"]
+
+    def readings(self, ways: tuple[str, ...]) -> dict[str, pl.Series]:
+        """Read the values with each of `MARKS` or of `ORDERS`."""
+        return {way: (read_numbers if ways == MARKS else read_dates)(self.text, way) for way in ways}
+
+    def rows(self, which: pl.Series) -> int:
+        return int(self.counts.filter(which).sum())
+
+    def mostly(self, found: pl.Series) -> bool:
+        """Say whether the values outside `found` are strays: rare, or a few words that stand in for measurements."""
+        good, stray, words = self.rows(found), self.rows(~found), (~found).sum()
+        if good > stray:
+            return words <= 5 or stray * 20 <= good
+        return words <= 3 and found.sum() > _SCALE_LEVELS and good * 10 >= stray
+
+    def is_scale(self, numeric: pl.Series) -> bool:
+        """Say whether these are categories, a few whole numbers beside words that are regular values too."""
+        levels = numeric.sum()
+        if numeric.all() or levels > _SCALE_LEVELS or not are_whole(self.text.filter(numeric), ".,"):
+            return False
+        regular = (self.counts >= max(2, self.counts.sum() / 100)) & (self.rows(numeric) >= 2 * levels)
+        return (numeric | regular | self.text.str.contains(_BAND)).all()
+
+    def numbers(self, readings: dict[str, pl.Series]) -> pl.Series:
+        """Return the column as numbers."""
+        mark = self._settle(readings, "decimal", "a number")
+        signs = self.text.str.extract(r"(\p{Sc})")
+        if len(currencies := signs.drop_nulls().unique(maintain_order=True)) > 1:
+            raise self._error(signs != currencies[0], f"but earlier amounts are in {currencies[0]}. Use one currency")
+        numbers = readings[mark]
+        if are_whole(self.text, mark) and (numbers.abs() < 1e15).all():
+            numbers = numbers.cast(pl.Int64)
+        return _without_markers(self._spread(numbers), self.style)
+
+    def times(self, readings: dict[str, pl.Series]) -> pl.Series:
+        """Return the column as dates or times."""
+        order = self._settle(readings, "date_order", "a date")
+        short = self.text.str.contains(SHORT_YEAR)
+        if order == "dmy" and not self.style.date_order and short.any():
+            raise self._error(short, f"whose year could come first or last. If last, set {option('date_order')} to dmy")
+        return self._spread(readings[order])
+
+    def _settle(self, readings: dict[str, pl.Series], setting: str, kind: str) -> str:
+        """Choose the one reading that fits every value."""
+        given = getattr(self.style, setting)
+        best, other = sorted(readings, key=lambda way: (way != given, self.rows(readings[way].is_null())))
+        unread = readings[best].is_null()
+        if (neither := ~_readable(readings)).any():
+            count = self.rows(neither)
+            more = f" ({count:,} cells are not)" if count > 1 else ""
+            raise self._error(neither, f"which is not {kind}{more}. Correct it, or list it in {option('missing')}")
+        if unread.any():
+            source = option(setting) if given else "the rest of the column"
+            raise self._error(unread, f"which does not fit {best!r}, as given by {source}. Write all cells one way")
+        differ = readings[best] != readings[other]
+        if given or readings[other].has_nulls() or not differ.any():
+            return best
+        likely = self.style.seen(tuple(readings))
+        if setting == "decimal" and self.style.usually_point and not self.text.str.contains(",").any():
+            likely = likely | {"."}
+        if len(likely) == 1:
+            return min(likely)
+        one, two = (reading.filter(differ)[0] for reading in readings.values())
+        raise self._error(differ, f"which could be {one} or {two}. Set {option(setting)} to one of {listing(readings)}")
+
+    def _spread(self, read: pl.Series) -> pl.Series:
+        if read.is_empty():
+            return read.extend_constant(None, len(self.column)).alias(self.column.name)
+        return self.column.replace_strict(self.typed, read, default=None, return_dtype=read.dtype)
+
+    def _error(self, which: pl.Series, problem: str) -> TreewrightError:
+        value = self.typed.filter(which)[0]
+        place = self.style.place((self.column == value).arg_true()[0])
+        return TreewrightError(f"Column {self.column.name!r} has {value!r} on {place}, {problem}{self.otherwise}.")

@@ -1,0 +1,38 @@
+"""The ways in which people write numbers. Functions here take trimmed text with full-width forms already folded."""
+
+import polars as pl
+
+MARKS = (".", ",")
+_CURRENCY = r"(?:(?:US|HK|NT|[ACRS])?\p{Sc}|元)"
+# Whole parts, by decimal mark: plain, in threes, or in the Indian 12,34,567.
+_WHOLE = {
+    ".": r"[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}",
+    ",": r"[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+",
+}
+
+
+def read_numbers(text: pl.Series, mark: str) -> pl.Series:
+    """Read each cell with the given decimal mark, as Float64; null where it is not such a number."""
+    body = rf"(?:(?:{_WHOLE[mark]})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    bare = (
+        pl.col("text")
+        .str.replace(r"[−–]", "-")
+        .str.replace(rf"^([-+(]?) ?{_CURRENCY} *| ?{_CURRENCY}(\)?)$", "${1}${2}")
+        .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
+    )
+    fits = pl.col("text").str.contains(rf"^[-+]?(?:{body}(?:[eE][-+]?[0-9]+| ?%)?|(?i:inf|infinity))$")
+    # A percent sign becomes an exponent, since 1.1 / 100 is not the same float as 0.011.
+    digits = pl.col("text").str.replace_all(f"[ '’{',' if mark == '.' else '.'}]", "")
+    plain = digits.str.replace(",", ".", literal=True).str.replace("%", "e-2", literal=True)
+    frame = text.to_frame("text").select(bare)
+    return frame.select(pl.when(fits).then(plain.cast(pl.Float64, strict=False))).to_series()
+
+
+def are_codes(text: pl.Series) -> bool:
+    """Say whether reading these numerals as numbers could merge two: 007 and 7, or wholes too long for a float."""
+    return bool(text.str.contains(r"^0[0-9]|^[-+]?(?:[0-9]{16,}|[0-9]{1,3}(?:[, .'][0-9]{3}){5,})$").any())
+
+
+def are_whole(text: pl.Series, mark: str) -> bool:
+    """Say whether these numerals are all written as whole numbers."""
+    return not text.str.contains(f"[{mark}%eEiI]").any()
