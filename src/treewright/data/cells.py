@@ -12,18 +12,17 @@ from typing import Literal
 import polars as pl
 
 from treewright.data.dates import ORDERS, SHORT_YEAR, read_dates
-from treewright.data.numerals import MARKS, are_codes, are_whole, read_numbers
+from treewright.data.numerals import MARKS, are_codes, are_whole, evident_mark, read_numbers
 from treewright.data.read_options import option
 from treewright.errors import TreewrightError, listing
 
 SAMPLE_ROWS = 1000
+_CELL = pl.col("cell")
 # Missing among numbers or dates, and ordinary levels among text. Lower-case "none" more often means zero.
 _NO_VALUE = (
     r"^(?:(?i:#?n[/.]?a\.?|-?nan|nat|null|<na>|\(null\)|\\n|#(?:div/0|value|ref|num|null)!|#name\?)"
     r"|None|[?.]|\p{Sc}? *[-–—]+)?$"
 )
-# A point that cannot stand between thousands.
-_DECIMAL_POINT = r"[0-9]\.(?:[0-9]{1,2}$|[0-9]{4})|^-?(?:0?|[0-9]{4,})\.[0-9]"
 # A class at the end of a scale, or a range: 3+, 5more, >10, 6-9.
 _BAND = r"(?i)^(?:[<>≤≥]=? ?[0-9]+|[0-9]+ ?(?:\+|-?(?:or )?(?:more|plus)|.?及?以[上下]|[-~] ?[0-9]+))$"
 # A column with more distinct numbers than this is not a scale of categories.
@@ -43,11 +42,14 @@ class Style:
     """All the text columns, which may settle what one column leaves open."""
     line_of: Callable[[int], int] | None = field(default=None, compare=False, repr=False)
     """The file's line for a row's position."""
+    source: str = ""
+    """The file's name, for messages."""
     _seen: dict[tuple[str, ...], set[str]] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def place(self, row: int) -> str:
         """Name a row as the user would look for it."""
-        return f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+        place = f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+        return f"{place} of {self.source}" if self.source else place
 
     def seen(self, ways: tuple[str, ...]) -> set[str]:
         """Return those of `MARKS` or of `ORDERS` that some column of the table leaves no doubt about."""
@@ -61,14 +63,14 @@ class Style:
 
 def to_text(series: pl.Series, style: Style) -> pl.Series:
     """Trim the cells, and make blanks and the user's markers null. `NA` and `None` stay levels."""
-    text = series.cast(pl.String).str.strip_chars()
+    text = _apply(series.cast(pl.String), _CELL.str.strip_chars())
     absent = text.is_in(["", *style.missing]) if style.missing else text == ""
     return text.set(absent, None) if absent.any() else text
 
 
 def to_numbers(series: pl.Series, style: Style) -> pl.Series:
     """Read a column that is known to be numeric, as Float64."""
-    numbers = _clean_numbers(series.cast(pl.String), style)
+    numbers = _clean_numbers(_tidy(series, style), style)
     if numbers is None:
         values = _Values(series, style)
         numbers = values.numbers(values.readings(MARKS))
@@ -77,7 +79,7 @@ def to_numbers(series: pl.Series, style: Style) -> pl.Series:
 
 def to_times(series: pl.Series, style: Style) -> pl.Series:
     """Read a column that is known to hold dates, as Date, or as Datetime if it has times of day."""
-    times = _clean_times(series.cast(pl.String), style)
+    times = _clean_times(_tidy(series, style))
     if times is None:
         values = _Values(series, style)
         times = values.times(values.readings(ORDERS))
@@ -86,12 +88,12 @@ def to_times(series: pl.Series, style: Style) -> pl.Series:
 
 def infer(series: pl.Series, style: Style) -> pl.Series:
     """Type a column over all its rows, as Int64, Float64, Date, Datetime or String."""
-    series = series.cast(pl.String)
+    series = _tidy(series, style)
     if (clean := _clean_numbers(series, style)) is not None:
-        leading_zero = series.is_between(pl.lit("00"), pl.lit("0:"), closed="left").any()
+        leading_zero = _apply(series, _CELL.is_between(pl.lit("00"), pl.lit("0:"), closed="left")).any()
         if not leading_zero and clean.is_between(-(10**15), 10**15, closed="none").all():
             return clean
-    elif (clean := _clean_times(series, style)) is not None:
+    elif (clean := _clean_times(series)) is not None:
         return clean
     if _plainly_text(series, style):
         return to_text(series, style)
@@ -106,6 +108,11 @@ def infer(series: pl.Series, style: Style) -> pl.Series:
     if values.mostly(numeric) and not are_codes(values.text.filter(numeric)) and not values.is_scale(numeric):
         return values.numbers(numbers)
     return to_text(series, style)
+
+
+def _apply(series: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Evaluate on all cores, which the methods of a Series do not."""
+    return series.to_frame("cell").lazy().select(expression).collect().to_series().alias(series.name)
 
 
 def _sample(series: pl.Series) -> pl.Series:
@@ -128,12 +135,16 @@ def _plainly_text(series: pl.Series, style: Style) -> bool:
     return not (_readable(sample.readings(MARKS)).any() or _readable(sample.readings(ORDERS)).any())
 
 
-def _cast(series: pl.Series, style: Style, cast: Callable[[pl.Series], pl.Series]) -> pl.Series | None:
+def _tidy(series: pl.Series, style: Style) -> pl.Series:
+    """Ready a column for a cast, sparing a clean one the work of `to_text`."""
+    series = series.cast(pl.String)
+    return to_text(series, style) if style.missing or _sample(series).str.contains(r"^\s|\s$").any() else series
+
+
+def _cast(series: pl.Series, cast: pl.Expr) -> pl.Series | None:
     """Cast a column, unless that would lose anything but missing values."""
-    if style.missing:
-        series = to_text(series, style)
     for part in (_sample(series), series):
-        typed = cast(part)
+        typed = _apply(part, cast)
         if not typed.count():
             return None
         if typed.count() < part.count() and not part.filter(typed.is_null()).str.contains(_NO_VALUE).all():
@@ -142,23 +153,22 @@ def _cast(series: pl.Series, style: Style, cast: Callable[[pl.Series], pl.Series
 
 
 def _clean_numbers(series: pl.Series, style: Style) -> pl.Series | None:
-    numbers = _cast(series, style, lambda text: text.cast(pl.Int64, strict=False))
-    if numbers is None and style.decimal != ",":
-        numbers = _cast(series, style, lambda text: text.cast(pl.Float64, strict=False).fill_nan(None))
-        if numbers is not None and not (style.decimal or _sample(series).str.contains(_DECIMAL_POINT).any()):
-            return None
+    numbers = _cast(series, _CELL.cast(pl.Int64, strict=False))
+    if numbers is None and (mark := style.decimal or evident_mark(_sample(series))):
+        text = _CELL if mark == "." else _CELL.str.replace_many([",", "."], [".", ","])
+        numbers = _cast(series, text.cast(pl.Float64, strict=False).fill_nan(None))
     return None if numbers is None else _without_markers(numbers, style)
 
 
-def _clean_times(series: pl.Series, style: Style) -> pl.Series | None:
+def _clean_times(series: pl.Series) -> pl.Series | None:
     first = series.drop_nulls().head(1)
     if not first.str.contains("^[0-9]{4}-").any():
         return None
     if len(first[0]) <= len("2024-01-05"):
-        times = _cast(series, style, lambda text: text.str.to_date("%Y-%m-%d", strict=False))
+        times = _cast(series, _CELL.str.to_date("%Y-%m-%d", strict=False))
     else:
         layout = f"%Y-%m-%d{'T' if 'T' in first[0] else ' '}%H:%M:%S%.f"
-        times = _cast(series, style, lambda text: text.str.to_datetime(layout, time_unit="us", strict=False))
+        times = _cast(series, _CELL.str.to_datetime(layout, time_unit="us", strict=False))
     # %Y would take the 05 of 05-01-24 for a year.
     return times if times is not None and (times.dt.year() >= 100).all() else None
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import polars as pl
 
-from treewright.data.cells import Style, to_numbers
-from treewright.data.layout import SEPARATORS, Layout, filled, find_layout, has_padded_quotes, records
+from treewright.data.cells import Style, to_numbers, to_text
+from treewright.data.layout import SEPARATORS, Layout, filled, find_layout, has_padded_quotes, is_measurement, records
 from treewright.data.read_options import ReadOptions, option
 from treewright.errors import TreewrightError, listing
 
@@ -21,6 +21,8 @@ def read_delimited(data: bytes, options: ReadOptions) -> tuple[pl.DataFrame, Sty
         notes.append(f"Cells are separated by {SEPARATORS.get(layout.separator, repr(layout.separator))}.")
     if layout.title_lines:
         notes.append(f"The column names are on line {layout.header_line}; the text above them was skipped.")
+    if not options.header_line and all(map(is_measurement, layout.header)):
+        notes.append(f"Line {layout.header_line} holds only numbers, but was taken for the column names.")
 
     rows = _parse(data, layout)
     if rows is None:
@@ -46,7 +48,7 @@ def read_delimited(data: bytes, options: ReadOptions) -> tuple[pl.DataFrame, Sty
 
 
 def _count_in_cells(rows: pl.DataFrame, mark: str) -> int:
-    return sum(int(column.str.count_matches(mark, literal=True).sum()) for column in rows)
+    return sum(rows.lazy().select(pl.all().str.count_matches(mark, literal=True).sum()).collect().row(0))
 
 
 def _parse(data: bytes, layout: Layout) -> pl.DataFrame | None:
@@ -93,7 +95,7 @@ def _parse_irregular(data: bytes, layout: Layout) -> pl.DataFrame:
 
 
 def _is_blank(column: pl.Series) -> pl.Series:
-    return (column.str.strip_chars() == "").fill_null(True)
+    return to_text(column, Style()).is_null()
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:

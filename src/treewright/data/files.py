@@ -15,13 +15,14 @@ import polars as pl
 from treewright.atomic import local_path
 from treewright.data.cells import Style
 from treewright.data.delimited import read_delimited
+from treewright.data.layout import HEAD_BYTES
 from treewright.data.read_options import ReadOptions, option
 from treewright.errors import TreewrightError, suggest
 
 EXAMPLES = {"loan": "提供贷款", "credit": "class", "concrete": "compressive_strength"}
 """Each packaged example, with its target."""
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "gb18030", "cp950", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp950", "cp1252"]
 _FAMILIAR_NAMES = {"gb18030": "GBK", "cp950": "Big5", "cp1252": "Windows-1252", "utf_16_le": "UTF-16LE"}
 _OTHER_FORMATS = {
     rb"PK\x03\x04": "an Excel workbook or a zip archive",
@@ -59,11 +60,12 @@ def open_file(source: str | os.PathLike[str], options: ReadOptions) -> File:
             raise TreewrightError(f"There is no {name!r}. {suggest(example, EXAMPLES)}")
         path = Path(__file__).with_name("examples") / f"{example}.csv"
         return replace(open_file(path, replace(options, encoding="utf-8")), target=EXAMPLES[example])
+    label = "standard input" if name == "-" else name
     try:
         data = _load(name)
-        return _read_parquet(data, options) if data.startswith(b"PAR1\x15") else _read_text(data, options)
+        return _read_parquet(data, options) if data.startswith(b"PAR1\x15") else _read_text(data, label, options)
     except TreewrightError as error:
-        raise TreewrightError(f"Cannot read {'standard input' if name == '-' else name}. {error}") from None
+        raise TreewrightError(f"Cannot read {label}. {error}") from None
 
 
 def _load(name: str) -> bytes:
@@ -91,7 +93,7 @@ def _read_parquet(data: bytes, options: ReadOptions) -> File:
     return File(frame, notes=tuple(f"Parquet has its own types, so {option(name)} was not used." for name in given))
 
 
-def _read_text(data: bytes, options: ReadOptions) -> File:
+def _read_text(data: bytes, label: str, options: ReadOptions) -> File:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, data):
             raise TreewrightError(f"It is {kind}. {_SAVE_AS}")
@@ -101,22 +103,23 @@ def _read_text(data: bytes, options: ReadOptions) -> File:
         frame, style, notes = read_delimited(_plain_lines(data), options)
     except TreewrightError as error:
         raise TreewrightError(f"{error} {hint}".strip()) from None
-    return File(frame, style, (hint, *notes) if hint else tuple(notes), hint)
+    return File(frame, replace(style, source=label), (hint, *notes) if hint else tuple(notes), hint)
 
 
 def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     """Return the text as UTF-8, and the name of its encoding if that was a guess."""
+    if not encoding and data.isascii():  # Nothing to decode.
+        return data, None
     if encoding:
         try:
             return data.decode(encoding).encode(), None
         except UnicodeError as error:
             line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise TreewrightError(f"Line {line} is not {encoding} text. Check {option('encoding')}.") from None
-    # Tables are full of symbols, so no candidate is ruled out merely for looking unlike prose.
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if match is None:
         raise TreewrightError(f"It is binary, or text in an unusual encoding. {_SAVE_AS} Or set {option('encoding')}.")
-    if match.encoding in ("ascii", "utf_8"):
+    if match.encoding == "utf_8":
         return data, None
     return str(match).encode(), _FAMILIAR_NAMES.get(match.encoding)
 
@@ -129,4 +132,4 @@ def _plain_lines(data: bytes) -> bytes:
         raise TreewrightError(f"It is binary, not text. {_SAVE_AS}")
     if b"\0" in data:
         data = data.replace(b"\0", b"")
-    return re.sub(rb"\r(?!\n)", b"\n", data) if b"\r" in data else data
+    return re.sub(rb"\r(?!\n)", b"\n", data) if re.search(rb"\r[^\n]", data[:HEAD_BYTES]) else data

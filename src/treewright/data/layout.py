@@ -12,9 +12,9 @@ from treewright.data.read_options import ReadOptions, option
 from treewright.errors import TreewrightError
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+HEAD_BYTES = 1_000_000
+"""How far to look for a habit of the program that wrote a file."""
 _SAMPLE_LINES = 100
-# A number that is unlikely to name a column, as a year might.
-_MEASUREMENT = re.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d.,]*")
 
 Record = tuple[int, list[str]]
 """The line where a row starts, counted from 1, and its cells."""
@@ -48,12 +48,17 @@ def records(data: bytes, separator: str, first_line: int) -> Iterator[Record]:
 
 def has_padded_quotes(data: bytes, separator: str) -> bool:
     """Say whether a space stands between a separator and a quote, where Polars would take the quote for text."""
-    return b'"' in data and f'{separator} "'.encode() in data
+    return f'{separator} "'.encode() in data[:HEAD_BYTES]
 
 
 def filled(cells: list[str]) -> int:
     """Count the cells that are not blank."""
     return sum(1 for cell in cells if cell.strip())
+
+
+def is_measurement(cell: str) -> bool:
+    """Say whether a cell is a number that is unlikely to name a column, as a year might."""
+    return bool(re.fullmatch(r"(?!(?:19|20)\d\d$)[-+]?\d[\d.,]*", cell.strip()))
 
 
 def find_layout(data: bytes, options: ReadOptions) -> Layout:
@@ -77,11 +82,15 @@ def _lines(data: bytes, first_line: int) -> Iterator[str]:
 def _find_separator(data: bytes, start: int) -> str:
     sample = "".join(islice(filter(str.strip, _lines(data, start)), _SAMPLE_LINES))
     lines = re.sub(r'"[^"]*"', "x", sample).splitlines()
-    counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
-    # Decimal commas are on every line but the header, so the count of lines often leaves no choice.
-    candidates = [mark for mark, count in counts.items() if count == max(counts.values()) > 0]
-    if not candidates or (counts[candidates[0]] * 2 < len(lines) and candidates[0] not in lines[0]):
+    if not lines:
         return ","
+    counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
+    # Decimal commas are on every line but the header, so a mark that is on every line has the better claim.
+    candidates = (
+        [mark for mark, count in counts.items() if count == len(lines)]
+        or [mark for mark, count in counts.items() if count * 2 >= len(lines)]
+        or [next((mark for mark in SEPARATORS if mark in lines[0]), ",")]
+    )
     if len(candidates) == 1:
         return candidates[0]
 
@@ -102,5 +111,5 @@ def _count_titles(rows: list[list[str]]) -> int:
     for position, cells in enumerate(rows):
         over_index = len(cells) == usual and not cells[0].strip() and filled(cells) == used - 1
         if filled(cells) * 2 > used or over_index:
-            return 0 if any(_MEASUREMENT.fullmatch(cell.strip()) for cell in cells) else position
+            return 0 if any(map(is_measurement, cells)) else position
     return 0

@@ -28,6 +28,12 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
     return frame.select(pl.when(fits).then(plain.cast(pl.Float64, strict=False))).to_series()
 
 
+def evident_mark(text: pl.Series) -> str | None:
+    """Return a decimal mark that some cell has in a place where it cannot stand between thousands."""
+    pattern = r"[0-9]M(?:[0-9]{1,2}$|[0-9]{4})|^-?(?:0?|[0-9]{4,})M[0-9]"
+    return next((mark for mark in MARKS if text.str.contains(pattern.replace("M", f"[{mark}]")).any()), None)
+
+
 def are_codes(text: pl.Series) -> bool:
     """Say whether reading these numerals as numbers could merge two: 007 and 7, or wholes too long for a float."""
     return bool(text.str.contains(r"^0[0-9]|^[-+]?(?:[0-9]{16,}|[0-9]{1,3}(?:[, .'][0-9]{3}){5,})$").any())
