@@ -1,1 +1,41 @@
-"""Decision trees that people read, defend and deploy."""
+"""Decision trees that people read, defend and deploy.
+
+Names are imported on first use, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from treewright.errors import TreewrightError, TreewrightWarning
+
+if TYPE_CHECKING:
+    from treewright.data.table import read
+    from treewright.estimators import CARTClassifier, CARTRegressor, ID3Classifier
+    from treewright.model.model import Model, load
+    from treewright.training import train
+
+__version__ = "0.1.0.dev0"
+
+__all__ = [
+    "CARTClassifier",
+    "CARTRegressor",
+    "ID3Classifier",
+    "Model",
+    "TreewrightError",
+    "TreewrightWarning",
+    "load",
+    "read",
+    "train",
+]
+
+_HOMES = {"read": "data.table", "train": "training", "Model": "model.model", "load": "model.model"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'treewright' has no attribute {name!r}")
+    return getattr(import_module(f"treewright.{_HOMES.get(name, 'estimators')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

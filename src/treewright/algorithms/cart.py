@@ -1,0 +1,47 @@
+"""CART (Breiman, Friedman, Olshen and Stone 1984), as R's rpart grows it. docs/cart.md lists the departures."""
+
+from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows
+from treewright.engine.grower import Growth, to_largest
+from treewright.engine.job import Job
+from treewright.engine.pruning import Fitted, grow_and_prune
+from treewright.engine.search import BestCut, BestSubset, Search, make_criterion
+from treewright.engine.selection import by_gain
+from treewright.engine.source import Weighing
+from treewright.engine.surrogates import Surrogates
+
+# rpart's defaults.
+LEAST_LEAF, SURROGATES, SURROGATE_ROWS = 7, 5, 2
+
+
+def sizes(job: Job) -> tuple[float, float]:
+    """Return the fewest rows to split and in a leaf: rpart's 20 and 7, less for a small table, none if unpruned."""
+    options = job.options
+    leaf: float = 1 if options.prune == "none" else min(LEAST_LEAF, max(1, job.n_rows // 20))
+    split = job.size(options.min_samples_split, 3 * leaf - 1 if options.min_samples_leaf is None else 2)
+    leaf = job.size(options.min_samples_leaf, min(leaf, max(1, round(split / 3))))
+    return max(split, 2 * leaf), leaf
+
+
+def fit(job: Job) -> Fitted:
+    split, leaf = sizes(job)
+    n_surrogates = SURROGATES if job.options.surrogates is None else job.options.surrogates
+    growth = Growth(
+        may_split=impure_with_rows(job, split),
+        search=Search(make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows), BestCut, BestSubset),
+        select=by_gain,
+        share=to_largest,
+        max_depth=job.max_depth(),
+        least_gain=job.least_gain,
+        weighing=Weighing(job.altered_factors),
+        surrogates=Surrogates(n_surrogates, SURROGATE_ROWS) if n_surrogates else None,
+    )
+    return grow_and_prune(job, growth)
+
+
+CART = Recipe(
+    "CART",
+    fit,
+    criteria={"classification": ("gini", "gain", "twoing"), "regression": ("variance",)},
+    prune="cost-complexity",
+    keeps_blank_rows=False,
+)

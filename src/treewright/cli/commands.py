@@ -1,0 +1,191 @@
+"""The commands. Each imports what it needs when it runs, so that help is instant."""
+
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from treewright import __version__
+from treewright.atomic import check_output, replacing
+from treewright.cli.terminal import ProgressBar, announcing_compilation, note
+from treewright.data.read_options import ReadOptions
+from treewright.options import Options, Spellings
+
+app = App(
+    name="treewright",
+    help="Decision trees that people read, defend and deploy. Try: treewright train example:credit",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=(), consume_multiple=True),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+Data = Annotated[
+    str,
+    Parameter(
+        allow_leading_hyphen=True,
+        help="A CSV or Parquet file, - for standard input, or example:loan, example:credit or example:concrete.",
+    ),
+]
+ModelFile = Annotated[str, Parameter(help="A model file that train wrote.")]
+Language = Annotated[Literal["en", "zh"], Parameter(help="English or Chinese.")]
+Output = Annotated[str | None, Parameter(name=["--output", "-o"])]
+Training = Annotated[Options | None, Parameter(name="*", group="Training")]
+Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading a text file")]
+
+
+@app.command(sort_key=1)
+def train(
+    data: Data,
+    /,
+    *,
+    target: str | None = None,
+    output: Output = None,
+    test: str | None = None,
+    estimate: Annotated[bool, Parameter(negative="--no-estimate")] = True,
+    lang: Language = "en",
+    options: Training = None,
+    reading: Reading = None,
+) -> None:
+    """Fit a tree, and print it with an estimate of its accuracy.
+
+    Parameters
+    ----------
+    target
+        The column to predict. An example knows its own.
+    output
+        Save the model in this JSON file.
+    test
+        Measure accuracy on this file, and not by refitting.
+    estimate
+        Repeat the fit without some rows, to estimate the accuracy on new ones.
+    """
+    from treewright import grading
+    from treewright.algorithms import check_options
+    from treewright.cli import summary
+    from treewright.data.table import Table
+    from treewright.training import fit, open_job
+
+    checked = check_options(Options.of((options or Options()).given()))
+    if output is not None:
+        check_output(output, [data, test or data])
+    table = Table.of(data, **_given(reading))
+    test_table = None if test is None else Table.of(test, **_given(reading))
+    with announcing_compilation(), ProgressBar() as bar, open_job(table, target, checked, progress=bar) as job:
+        model = fit(job)
+        if test_table is not None:
+            held_out = grading.grade_on_table(model, test_table)
+        else:
+            held_out = grading.grade_by_refitting(job, model) if estimate else None
+        grades = [grade for grade in (held_out, grading.grade_on_training_rows(job, model)) if grade]
+    if output is not None:
+        model.save(output)
+    parts = (
+        summary.describe_data(model, table.notes),
+        summary.describe_tree(model, lang),
+        summary.describe_fit(model, grades),
+    )
+    print(*parts, sep="\n\n", flush=True)
+    if output is not None:
+        note(f"Saved {output}")
+
+
+@app.command(sort_key=2)
+def show(model: ModelFile, /, *, lang: Language = "en", max_depth: int | None = None) -> None:
+    """Print a saved tree.
+
+    Parameters
+    ----------
+    max_depth
+        Fold the tree below this depth.
+    """
+    from treewright.model.model import load
+
+    print(load(model).text(lang, max_depth))
+
+
+@app.command(sort_key=3)
+def rules(
+    model: ModelFile,
+    /,
+    *,
+    lang: Language = "en",
+    format: Literal["text", "markdown", "csv", "json"] = "text",
+    output: Output = None,
+) -> None:
+    """Print a saved tree's If-Then rules.
+
+    Parameters
+    ----------
+    format
+        The form of the rules.
+    output
+        Write them to this file.
+    """
+    from treewright.data.writing import write_table
+    from treewright.model.model import load
+
+    if output is not None:
+        check_output(output, [model])
+    found = load(model).rules(lang)
+    if format == "csv":
+        write_table(found.to_table(), output)
+        if found.notes:
+            note(found.notes_text())
+        return
+    text = {"text": found.__str__, "markdown": found.to_markdown, "json": found.to_json}[format]()
+    if output is None:
+        print(text)
+    else:
+        with replacing(output) as file:
+            file.write(f"{text}\n".encode())
+
+
+@app.command(sort_key=4)
+def predict(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    output: Output = None,
+    spellings: Spellings | None = None,
+    reading: Reading = None,
+) -> None:
+    """Score rows: keep their columns, and add prediction, probability_<class> and node.
+
+    Parameters
+    ----------
+    output
+        A .csv, .tsv or .parquet file. By default CSV goes to standard output.
+    spellings
+        Whether a level that differs from a known one only in letter case or width is merged with it, or kept apart.
+    """
+    import polars as pl
+
+    from treewright.data.table import Table
+    from treewright.data.writing import check_format, write_table
+    from treewright.model.model import load
+
+    check_format(output)
+    if output is not None:
+        check_output(output, [model, data])
+    fitted, table = load(model), Table.of(data, **_given(reading))
+    for text in table.notes:
+        note(text)
+    with announcing_compilation():
+        scores = fitted.predict_table(table, spellings=spellings)
+    kept = []
+    for name in table.names:
+        free = name
+        while free in scores.columns or (free != name and free in table.names):
+            free += "_input"
+        if free != name:
+            note(f"The input's column {name!r} is kept as {free!r}.")
+        kept.append(table.given(name).alias(free))
+    write_table(pl.DataFrame([*kept, *scores]), output)
+    if output is not None:
+        note(f"Scored {table.n_rows:,} rows into {output}")
+
+
+def _given(reading: ReadOptions | None) -> dict:
+    return {} if reading is None else vars(reading)

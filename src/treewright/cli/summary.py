@@ -1,0 +1,89 @@
+"""What `train` says about the table, the tree and its accuracy."""
+
+import shutil
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import get_args
+
+from treewright.data.read_options import option
+from treewright.data.schema import Kind
+from treewright.grading import Grade
+from treewright.model.model import Model
+from treewright.model.wording import printable, rounded
+
+_MOST_NAMES = 60
+_MOST_NODES = 150
+
+
+def _block(lines: Iterable[tuple[str, str]]) -> str:
+    """Lay out labelled lines. Only a terminal has a width to wrap them to."""
+    width = shutil.get_terminal_size((10**6, 0)).columns
+    wrapper = textwrap.TextWrapper(
+        max(width, 40), subsequent_indent=" " * 11, break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(f"{label:<10} {text}") for label, text in lines)
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMES]) + (
+        f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    )
+
+
+def _counted(n: float, one: str, many: str) -> str:
+    return f"{n:,.0f} {one if n == 1 else many}"
+
+
+def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
+    record, tree = model.record, model.tree
+    lines = [("File", text) for text in reading_notes]
+    rows = [f"{tree.n_rows[0]:,.0f} used"]
+    rows += [
+        f"{role} from {printable(record.settings[role])}" for role in ("frequency", "weight") if role in record.settings
+    ]
+    rows += [f"{n:,} left out with {reason}" for reason, n in record.left_out.items()]
+    lines.append(("Rows", "; ".join(rows)))
+    task = f"{model.task} of {printable(model.target)}"
+    if model.classes:
+        shares = tree.sums[0] / tree.sums[0].sum()
+        task += ": " + _some(
+            [f"{printable(name)} {share:.1%}" for name, share in zip(model.classes, shares, strict=True)]
+        )
+    lines.append(("Task", task))
+    for kind in get_args(Kind):
+        features = [feature for feature in model.schema.features if feature.kind == kind]
+        names = [printable(f.name) + (f" ({len(f.levels):,})" if f.has_levels else "") for f in features]
+        if names:
+            lines.append((kind.capitalize(), _some(names)))
+    if record.set_aside:
+        reasons = _some([f"{printable(name)} ({reason})" for name, reason in record.set_aside.items()])
+        lines.append(("Set aside", f"{reasons}. To use an identifier, name it in {option('features')}."))
+    return _block(lines)
+
+
+def describe_tree(model: Model, lang: str) -> str:
+    """Return the tree, folded where it would fill many screens."""
+    depth = max(1, sum(layer.stop <= _MOST_NODES for layer in model.tree.layers) - 1)
+    folded = "\n\nThe tree is folded here. Save it with -o, and `treewright show` prints all of it."
+    return model.text(lang, depth) + (folded if depth < model.depth else "")
+
+
+def describe_fit(model: Model, grades: Sequence[Grade]) -> str:
+    record = model.record
+    pruning = "unpruned" if record.settings["prune"] == "none" else f"{record.settings['prune']} pruning"
+    if record.curve and record.curve.folds:
+        pruning += f", sized by {record.curve.folds}-fold cross-validation ({record.curve.metric})"
+    size = f"{_counted(model.n_leaves, 'leaf', 'leaves')}, depth {model.depth}"
+    lines = [("Model", f"{record.algorithm}, {size}; {pruning}")]
+    lines += [("Note", text) for text in record.notes]
+    if leading := [f"{printable(name)} {share:.0%}" for name, share in model.importance.items() if share][:6]:
+        lines.append(("Importance", ", ".join(leading)))
+    for grade in grades:
+        figures = grade.figures
+        if model.classes:
+            lines.append(("Accuracy", f"{figures['accuracy']:.1%} {grade.rows}"))
+        else:
+            lines.append(("Error", ", ".join(f"{name} {rounded(x)}" for name, x in figures.items()) + f" {grade.rows}"))
+    if model.classes:
+        lines.append(("Baseline", f"{grades[0].figures['commonest']:.1%} by always answering the commonest class"))
+    return _block(lines)

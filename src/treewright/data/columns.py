@@ -1,0 +1,105 @@
+"""Deciding what a training column is: its kind and its levels, or why it is set aside."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from treewright.data.read_options import option
+from treewright.data.schema import Feature, Kind, Level, as_codes, as_levels, fold, match_levels, report_spellings
+from treewright.errors import TreewrightError, listing
+from treewright.options import Spellings
+
+#: A column is an identifier only if it has this many rows, and this share of its values are distinct.
+_FEWEST_TO_JUDGE, _NEARLY_ALL = 5, 0.9
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid|key|pk)(?:$|[\W_\d])|(?:^|[\W_])(?:no|nr|nbr|num|number|code|#)\.?$)"
+    r"|[a-z](?:Id|ID|No|Nr|Number|Key|Code)$|[^\x00-\x7f](?i:id)$"
+    r"|^(?i:(?:row|record|case|cust|customer|client|user|member|account|patient|order|loan)_?(?:id|no|num|number)s?)$"
+    r"|^(?i:index|idx|row|rownames?|obs|serial|seq|unnamed: \d+|__index_level_\d+__)$"
+    r"|[编編代][号號码碼]|[号號][码碼]?$|身份[证證]"
+)
+
+
+def has_identifier_name(name: str) -> bool:
+    return _IDENTIFIER_NAME.search(name) is not None
+
+
+def kind_of(series: pl.Series) -> Kind | None:
+    """Return the kind that a column's type implies, or None if a tree cannot use it."""
+    dtype = series.dtype
+    if dtype.is_integer() and not series.is_between(-(2**53), 2**53).all():
+        return "nominal"  # as floats, such numbers would merge
+    if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
+        return "numeric"
+    if dtype in (pl.Date, pl.Datetime):
+        return "date" if dtype == pl.Date else "datetime"
+    if dtype in (pl.Enum, pl.Time):
+        return "ordinal"
+    return "nominal" if dtype in (pl.String, pl.Categorical, pl.Boolean) else None
+
+
+def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bool:
+    """Tell names and serial numbers: nearly all distinct, and either text or whole numbers under a telling name."""
+    if kind != "nominal" and not (kind == "numeric" and has_identifier_name(series.name)):
+        return False
+    series = as_levels(series)
+    known = series.drop_nulls()
+    if kind == "numeric" and not (known.dtype.is_numeric() and (known % 1 == 0).all()):
+        return False
+    n_rows = len(known) if count is None else count[series.is_not_null().to_numpy()].sum()
+    start = known[: len(known) // 8]  # if repeats alone rule it out here, the rest need not be counted
+    if n_rows < _FEWEST_TO_JUDGE or len(start) - start.n_unique() > (1 - _NEARLY_ALL) * n_rows:
+        return False
+    return known.n_unique() >= _NEARLY_ALL * n_rows
+
+
+def learn_levels(
+    series: pl.Series, kind: Kind, order: Sequence[Level] | None, spellings: Spellings | None, from_text_file: bool
+) -> tuple[Feature, np.ndarray]:
+    """Return a nominal or ordinal feature with the levels that occur, and the column's codes."""
+    name = series.name
+    if order is None and isinstance(series.dtype, pl.Enum) and kind == "ordinal":
+        order = series.dtype.categories.to_list()
+    series = as_levels(series)
+    distinct = series.drop_nulls().unique().sort()
+    values = levels = distinct.to_list()
+    if series.dtype == pl.String:
+        if blank := [value for value in values if value.isspace()]:
+            return learn_levels(series.replace(blank, ""), kind, order, spellings, from_text_file)
+        if spellings != "keep" and order is None:
+            levels = _settle_spellings(series, values, spellings, from_text_file)
+    elif any(isinstance(value, float) and abs(value) == np.inf for value in values):
+        raise TreewrightError(f"Column {name!r} holds an infinite number, which cannot be a category.")
+    if order is not None:
+        if len(set(map(str, order))) < len(order):
+            raise TreewrightError(f"{option('ordinal')} lists a level of {name!r} twice.")
+        places = match_levels(values, order, spellings == "merge")
+        if unlisted := [value for value, place in zip(values, places, strict=True) if place != place]:
+            raise TreewrightError(
+                f"Column {name!r} holds {listing(unlisted)}, which {option('ordinal')} does not list."
+            )
+        levels = [order[int(place)] for place in sorted(set(places))]
+    codes = range(len(values)) if levels is values else match_levels(values, levels, spellings == "merge")
+    return Feature(name, kind, tuple(levels)), as_codes(series, distinct, codes)
+
+
+def _settle_spellings(
+    series: pl.Series, values: list[str], spellings: Spellings | None, from_text_file: bool
+) -> list[str]:
+    """Return the levels: where spellings are merged, the commonest of each."""
+    groups = defaultdict(list)
+    for value in values:
+        groups[fold(value)].append(value)
+    if len(groups) == len(values):
+        return values
+    if spellings is None:
+        alike = next(group for group in groups.values() if len(group) > 1)
+        problem = f"Column {series.name!r} holds {listing(alike)}, which differ only in letter case, width or spaces."
+        report_spellings(problem, from_text_file)
+        return values
+    counts = dict(series.alias("level").value_counts().iter_rows())
+    return sorted(max(group, key=counts.__getitem__) for group in groups.values())

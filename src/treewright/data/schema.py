@@ -1,0 +1,209 @@
+"""What the columns mean, and how their values become the numbers of a `Matrix`. It travels with the model."""
+
+import datetime
+import unicodedata
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from treewright.data import cells
+from treewright.data.matrix import Matrix
+from treewright.data.read_options import option
+from treewright.data.table import Table
+from treewright.errors import TreewrightError, TreewrightWarning, listing
+from treewright.options import Spellings
+
+Kind = Literal["numeric", "date", "datetime", "ordinal", "nominal"]
+Level = str | int | float | bool
+
+#: Dates are counted from here in days, and times in microseconds.
+EPOCH = datetime.datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column. A level's code is its place in `levels`: sorted if nominal, and in the given order if ordinal."""
+
+    name: str
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+
+    @property
+    def has_levels(self) -> bool:
+        return self.kind in ("ordinal", "nominal")
+
+
+def spell(level: object) -> str:
+    """Write a level or a class as text, and a whole number without a decimal point."""
+    return str(int(level)) if isinstance(level, float) and level.is_integer() and abs(level) < 1e16 else str(level)
+
+
+def fold(text: str) -> str:
+    """Return what is left of a text without its letter case, width and outer spaces."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def as_levels(series: pl.Series) -> pl.Series:
+    """Return a column as text, numbers or truth values, with blanks and NaN as nulls."""
+    if series.dtype.is_float() or series.dtype.is_decimal():
+        return series.cast(pl.Float64).fill_nan(None) + 0.0
+    if series.dtype.is_integer() or series.dtype == pl.Boolean:
+        return series
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+        raise TreewrightError(f"Column {series.name!r} holds {series.dtype} values, which cannot be categories.")
+    text = series.dt.to_string() if series.dtype.is_temporal() else series.cast(pl.String)
+    blank = text == ""
+    return text.set(blank, None) if blank.any() else text
+
+
+def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.ndarray:
+    """Return the values of a numeric, date or datetime feature as float64, with NaN for gaps."""
+    if series.null_count() == len(series):
+        return np.full(len(series), np.nan)
+    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+        series = (cells.to_numbers if kind == "numeric" else cells.to_times)(series, style or cells.Style())
+    if kind == "numeric" and (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        return series.cast(pl.Float64).to_numpy()
+    if kind == "numeric" and series.dtype == pl.Duration:
+        return series.dt.total_microseconds().to_numpy() / 1e6
+    if kind != "numeric" and series.dtype in (pl.Date, pl.Datetime):
+        if series.dtype == pl.Datetime:
+            series = series.dt.replace_time_zone(None)  # the time on the local clock, as a CSV file would hold it
+        return series.cast(pl.Date if kind == "date" else pl.Datetime("us")).to_physical().cast(pl.Float64).to_numpy()
+    if series.dtype.is_float() and series.fill_nan(None).null_count() == len(series):
+        return np.full(len(series), np.nan)
+    wanted = "numbers" if kind == "numeric" else "dates"
+    raise TreewrightError(f"Column {series.name!r} must hold {wanted}, but it holds {series.dtype} values.")
+
+
+def as_codes(series: pl.Series, values: pl.Series, codes: Sequence[float]) -> np.ndarray:
+    """Replace each of the distinct `values` of a column by its code, and nulls by NaN."""
+    if series.dtype == pl.String:
+        places = series.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
+        return np.append(codes, np.nan).take(places.fill_null(len(values)).to_numpy())
+    return series.replace_strict(values, codes, default=None, return_dtype=pl.Float64).to_numpy()
+
+
+def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool = False) -> list[float]:
+    """Return each value's place among the levels, or NaN.
+
+    A value of another type than the levels matches by meaning, as 7 does "7" and "TRUE" does True, because files and
+    libraries retype columns.
+    """
+    places: dict[object, float] = {level: place for place, level in enumerate(levels)}
+    is_text = bool(levels) and isinstance(levels[0], str)
+    if merge and is_text:
+        places = {fold(str(level)): place for level, place in places.items()} | places
+    retyped: dict[object, float] = {}
+    if is_text and not all(isinstance(value, str) for value in values):
+        for place, level in enumerate(levels):
+            meaning = _meaning(str(level))
+            retyped[meaning] = np.nan if meaning in retyped else place
+        retyped |= {_meaning(level): place for level, place in places.items() if spell(_meaning(str(level))) == level}
+
+    def place_of(value: Level) -> float:
+        if not isinstance(value, str):
+            return (retyped if is_text else places).get(value, np.nan)
+        if is_text:
+            return places.get(value, places.get(fold(value), np.nan) if merge else np.nan)
+        return places.get(_meaning(value), np.nan)
+
+    return [place_of(value) for value in values]
+
+
+def _meaning(text: object) -> Level:
+    plain = fold(str(text))
+    if plain in ("true", "false"):
+        return plain == "true"
+    for convert in (int, float):
+        try:
+            return convert(plain)
+        except ValueError:
+            continue
+    return str(text)
+
+
+def report_spellings(problem: str, from_text_file: bool) -> None:
+    """Stop at spellings that may be slips in a typed file. In a program's own table they may well be meant."""
+    advice = f"Set {option('spellings')} to 'merge' to treat them as one, or to 'keep' to keep them apart."
+    if from_text_file:
+        raise TreewrightError(f"{problem} {advice}")
+    warnings.warn(f"{problem} They are kept apart. {advice}", TreewrightWarning, stacklevel=2)
+
+
+@dataclass(frozen=True)
+class Schema:
+    features: tuple[Feature, ...]
+    spellings: Spellings | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    def locate(self, table: Table) -> list[str | None]:
+        """Return the table's column for each feature, or None. An array's columns are taken in order."""
+        if not table.has_names and len(table.names) == len(self.features):
+            return list(table.names)
+        if not table.has_names and not all(map(table.match, self.names)):
+            raise TreewrightError(
+                f"The array has {len(table.names)} columns, but the model has {len(self.features)} features: "
+                f"{listing(self.names)}."
+            )
+        taken = set(self.names)
+        found = map(table.match, self.names)
+        return [
+            column if column == name or column not in taken else None
+            for name, column in zip(self.names, found, strict=True)
+        ]
+
+    def encode(self, table: Table, columns: Sequence[str | None], wanted: Collection[int]) -> Matrix:
+        """Encode the `wanted` features from their columns. A feature without a column is missing in every row."""
+        if (
+            table.numbers is not None
+            and columns == table.names
+            and all(self.features[f].kind == "numeric" for f in wanted)
+        ):
+            return Matrix.of(table.numbers)
+        values = np.empty((len(self.features), table.n_rows))
+        unseen, n_unseen = [], np.zeros(table.n_rows, bool)
+        for f in wanted:
+            feature, column = self.features[f], columns[f]
+            if column is None:
+                values[f] = np.nan
+            elif not feature.has_levels:
+                values[f] = as_numbers(table.given(column), feature.kind, table.style)
+            else:
+                series = as_levels(table.labels(column))
+                values[f], strangers = self.encode_levels(feature, series, table)
+                if strangers:
+                    unseen.append(f"{feature.name} ({listing(strangers, 3)})")
+                    n_unseen |= np.isnan(values[f]) & series.is_not_null().to_numpy()
+        if unseen:
+            n = int(n_unseen.sum())
+            rows = "1 row has" if n == 1 else f"{n:,} rows have"
+            message = f"{rows} a level that training never saw, which is scored as missing: {'; '.join(unseen)}."
+            warnings.warn(message, TreewrightWarning, stacklevel=2)
+        return Matrix.of(values.T)
+
+    def encode_levels(self, feature: Feature, series: pl.Series, table: Table) -> tuple[np.ndarray, list[Level]]:
+        """Return the codes of a column, with NaN for gaps and unseen levels, and those levels."""
+        distinct = series.drop_nulls().unique().sort()
+        values = distinct.to_list()
+        codes = match_levels(values, feature.levels, self.spellings == "merge")
+        strangers = [value for value, code in zip(values, codes, strict=True) if code != code]
+        if strangers and self.spellings is None:
+            merged = match_levels(strangers, feature.levels, merge=True)
+            alike = [
+                f"{value!r} for {feature.levels[int(code)]!r}"
+                for value, code in zip(strangers, merged, strict=True)
+                if code == code
+            ]
+            if alike:
+                problem = f"Column {feature.name!r} is spelled otherwise than in training: {', '.join(alike[:3])}."
+                report_spellings(problem, table.style is not None)
+        return as_codes(series, distinct, codes), strangers

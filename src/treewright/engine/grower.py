@@ -1,0 +1,136 @@
+"""The one grower. It works level by level: Python steers, and each kernel handles a whole batch of nodes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.engine.search import Offers, Search
+from treewright.engine.selection import NO_SPLIT, Selector
+from treewright.engine.source import Batch, Placement, Weighing
+from treewright.engine.surrogates import Surrogates
+from treewright.model.splits import Splits
+from treewright.model.tree import Tree
+from treewright.ragged import offsets, spans
+
+#: Rows that are shared between branches multiply. A batch is halved, and the halves grown in turn, when it has more
+#: cases than both this and twice the roots' number.
+_FEW_CASES = 1 << 17
+
+#: Given where the primary splits and then the surrogates placed the cases, returns each child's share of the rest.
+Sharing = Callable[[Placement, Placement], np.ndarray]
+
+
+def to_largest(primary: Placement, final: Placement) -> np.ndarray:
+    """Send the rest to one child: the heaviest by the primary split if training needs it, else that with most rows."""
+    first, n_children = primary.first_child[:-1], np.diff(primary.first_child)
+    size = np.where(final.n_unplaced.repeat(n_children), primary.weight, final.n_rows)
+    is_top = size >= np.maximum.reduceat(size, first).repeat(n_children) * (1 - 1e-10)
+    tops = np.flatnonzero(is_top)
+    share = np.zeros(len(size))
+    share[tops[tops.searchsorted(first)]] = 1
+    return share
+
+
+def in_proportion(primary: Placement, final: Placement) -> np.ndarray:
+    """Share the rest among all children, as the known weight is shared."""
+    return final.weight / np.add.reduceat(final.weight, final.first_child[:-1]).repeat(np.diff(final.first_child))
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The parts that a recipe hands to the grower."""
+
+    may_split: Callable[[Batch], np.ndarray]
+    """Marks the nodes that are worth searching."""
+    search: Search
+    select: Selector
+    share: Sharing
+    max_depth: int
+    least_gain: float = 0.0
+    weighing: Weighing = Weighing()  # noqa: RUF009 (a tuple)
+    surrogates: Surrogates | None = None
+
+
+class _Divided(NamedTuple):
+    """Some nodes that were split, and their children."""
+
+    nodes: np.ndarray
+    n_children: np.ndarray
+    n_splits: np.ndarray
+    splits: Splits
+    share: np.ndarray
+    n_rows: np.ndarray
+    sums: np.ndarray
+
+
+def grow(batch: Batch, growth: Growth, on_level: Callable[[float], object] | None = None) -> Tree:
+    """Grow a tree from each node of the batch. `on_level` is told how many rows have just come to rest."""
+    root_rows, root_sums, n_nodes = batch.n_rows, batch.sums, len(batch)
+    most_cases = max(_FEW_CASES, 2 * int(batch.n_cases.sum()))
+    done: list[tuple[int, _Divided]] = []
+    stack = [(batch, np.arange(n_nodes), 0)]
+    while stack:
+        batch, nodes, depth = stack.pop()
+        n_rows = batch.n_rows.sum()
+        if depth < growth.max_depth and len(open_nodes := growth.may_split(batch).nonzero()[0]):
+            batch, nodes = batch.keep(open_nodes), nodes[open_nodes]
+            if len(batch) > 1 and batch.n_cases.sum() > most_cases:
+                halves = np.array_split(np.arange(len(batch)), 2)
+                stack += [(batch.keep(half), nodes[half], depth) for half in halves[::-1]]
+                n_rows -= batch.n_rows.sum()
+            elif result := _divide(batch, nodes, growth):
+                batch, divided = result
+                done.append((depth, divided))
+                stack.append((batch, np.arange(n_nodes, n_nodes + len(batch)), depth + 1))
+                n_nodes += len(batch)
+                n_rows -= batch.n_rows.sum()
+                del result
+        if on_level:
+            on_level(n_rows)
+    return _assemble(root_rows, root_sums, done)
+
+
+def _divide(batch: Batch, nodes: np.ndarray, growth: Growth) -> tuple[Batch, _Divided] | None:
+    """Split the nodes that have a good split, and return their children."""
+    offers = Offers(growth.search, batch, batch.targets())
+    if growth.least_gain:
+        offers.gain[offers.gain < growth.least_gain] = -1
+    features = growth.select(offers)
+    chosen = (features != NO_SPLIT).nonzero()[0]
+    if not len(chosen):
+        return None
+    splits, batch = offers.splits(features[chosen], chosen), batch.keep(chosen)
+    del offers
+    n_children, n_splits = splits.count_branches(), np.ones(len(chosen), np.int64)
+    primary = final = batch.place(splits, n_splits, n_children)
+    if growth.surrogates:
+        splits, n_splits = growth.surrogates.add(batch, splits, primary)
+        if primary.n_unplaced.any():
+            final = batch.place(splits, n_splits, n_children)
+    share = growth.share(primary, final)
+    children = batch.divide(final, share)
+    return children, _Divided(nodes[chosen], n_children, n_splits, splits, share, children.n_rows, children.sums)
+
+
+def _assemble(root_rows: np.ndarray, root_sums: np.ndarray, done: list[tuple[int, _Divided]]) -> Tree:
+    """Join the levels. Halves are grown from left to right, so a stable sort by depth is breadth-first order."""
+    n_roots, parts = len(root_rows), [part for _, part in done]
+    depth = np.repeat([0] + [depth + 1 for depth, _ in done], [n_roots] + [len(part.share) for part in parts])
+    n_children, n_splits, first_split = np.zeros((3, len(depth)), np.int64)
+    if parts:
+        nodes = np.concatenate([part.nodes for part in parts])
+        n_children[nodes] = np.concatenate([part.n_children for part in parts])
+        n_splits[nodes] = np.concatenate([part.n_splits for part in parts])
+        first_split[nodes] = offsets(n_splits[nodes])[:-1]
+    order = depth.argsort(kind="stable")
+    splits = Splits.join([part.splits for part in parts]).take(spans(first_split[order], n_splits[order]))
+    return Tree(
+        n_children[order],
+        n_splits[order],
+        splits.compact(),
+        np.concatenate([np.ones(n_roots)] + [part.share for part in parts])[order],
+        np.concatenate([root_rows] + [part.n_rows for part in parts])[order],
+        np.concatenate([root_sums] + [part.sums for part in parts])[order],
+    )

@@ -1,0 +1,81 @@
+"""Entries for columns with few values: one for each filled cell of a node's sums by code and class."""
+
+import numpy as np
+
+from treewright.engine.entries import GAPS, MASS, START, STOP, TARGET, Entries, Targets
+from treewright.engine.sorting import GAP_CODE, Coded
+from treewright.jit import kernel
+
+_U1 = np.uint64(1)
+_MASS, _SIZE, _LINEAR = 0, 1, 2  # columns of the cells
+
+
+@kernel
+def _tally(
+    coded: Coded, cases: Targets, start: np.ndarray, stop: np.ndarray, cells: np.ndarray, held: np.ndarray, out: Entries
+) -> None:
+    """Fill `out`. `cells` (codes by classes by 3) is zero before and after; `held` is room for a list of classes.
+
+    Only the codes and classes that a node holds are visited, so small nodes cost little.
+    """
+    n, filled = 0, out.targets
+    for j in range(len(coded.features)):
+        codes = coded.codes[j]
+        for t in range(len(start)):
+            seen, n_held = np.uint64(0), 0
+            if cases.n_classes:
+                for case in range(np.uint64(start[t]), np.uint64(stop[t])):
+                    code, label = codes[cases.row[case]], np.uint32(cases.pair[case, TARGET])
+                    seen |= _U1 << code
+                    cells[code, label, _MASS] += cases.pair[case, MASS]
+                    cells[code, label, _SIZE] += cases.size[case]
+                for k in range(cases.n_classes):
+                    held[n_held] = k
+                    n_held += cases.totals[t, k] > 0
+            else:
+                centre = cases.centre[t]
+                for case in range(np.uint64(start[t]), np.uint64(stop[t])):
+                    code, mass = codes[cases.row[case]], cases.pair[case, MASS]
+                    seen |= _U1 << code
+                    cells[code, 0, _MASS] += mass
+                    cells[code, 0, _SIZE] += cases.size[case]
+                    cells[code, 0, _LINEAR] += mass * (cases.pair[case, TARGET] - centre)
+                held[0], n_held = 0, 1
+            out.bounds[j, t, START] = out.bounds[j, t, GAPS] = n
+            while seen:
+                lowest = seen & -seen
+                seen ^= lowest
+                c = np.int64(np.float64(lowest).view(np.uint64) >> np.uint64(52)) - 1023  # the bit's place
+                first = n
+                for h in range(n_held):
+                    k = held[h]
+                    mass = cells[c, k, _MASS]
+                    at = np.uint64(n)
+                    out.entries[at] = n << 1 | (n == first)
+                    filled.pair[at, MASS] = mass
+                    filled.pair[at, TARGET] = k if cases.n_classes else cells[c, k, _LINEAR] / mass
+                    filled.size[at], filled.row[at] = cells[c, k, _SIZE], coded.holders[j, c]
+                    cells[c, k, _MASS] = cells[c, k, _SIZE] = cells[c, k, _LINEAR] = 0.0
+                    n += mass > 0
+                n += n == first  # a value whose cases have no mass still has cuts beside it
+                if c != GAP_CODE:
+                    out.bounds[j, t, GAPS] = n
+            out.bounds[j, t, STOP] = n
+
+
+def tally(coded: Coded, cases: Targets, start: np.ndarray, stop: np.ndarray) -> Entries:
+    """Return the entries of the nodes whose cases are `start:stop`."""
+    width, n_features = max(1, cases.n_classes), len(coded.features)
+    most_cells = (int(coded.n_values.max()) + 1) * width
+    room = n_features * int(np.minimum(stop - start, most_cells).sum()) + 1
+    filled = Targets(
+        np.empty((room, 2)),
+        np.empty(room),
+        np.empty(room, np.uint32),
+        cases.totals,
+        np.zeros(len(start)),
+        cases.n_classes,
+    )
+    out = Entries(coded.features, np.empty((n_features, len(start), 3), np.int64), np.empty(room, np.uint32), filled)
+    _tally(coded, cases, start, stop, np.zeros((GAP_CODE + 1, width, 3)), np.empty(width + 1, np.int64), out)
+    return out

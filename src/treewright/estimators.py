@@ -1,0 +1,160 @@
+"""scikit-learn estimators: thin fronts on `train` that hold the fitted model in `model_`."""
+
+import inspect
+from dataclasses import fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from treewright.algorithms import FOR_CLASSES, check_options
+from treewright.data.schema import match_levels
+from treewright.data.table import Table
+from treewright.errors import TreewrightError
+from treewright.options import OWN_OPTIONS, Options, Task
+from treewright.training import fit, open_job
+
+
+class _TreeEstimator(BaseEstimator):
+    """A subclass names its algorithm, and gets that algorithm's options as its parameters."""
+
+    _algorithm: ClassVar[str]
+    _task: ClassVar[Task]
+
+    def __init_subclass__(cls, algorithm: str | None = None, **keywords: Any) -> None:
+        if algorithm is not None:
+            foreign = {name for own in OWN_OPTIONS.values() for name in own} - set(OWN_OPTIONS[algorithm])
+            foreign |= {"algorithm", "task", *(FOR_CLASSES if cls._task == "regression" else ())}
+            cls._algorithm = algorithm
+            cls.__init__ = _initialiser({o.name: o.default for o in fields(Options) if o.name not in foreign})  # type: ignore[method-assign]
+        super().__init_subclass__(**keywords)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit on a table or an array. Weights are relative: they are rescaled to a mean of 1."""
+        options = check_options(Options.of(self.get_params() | {"algorithm": self._algorithm, "task": self._task}))
+        table = self._table(X, reset=True)
+        if y is None:
+            raise TreewrightError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        with open_job(table, self._target(y), options, sample_weight) as job:
+            self.model_ = fit(job)
+        importance = self.model_.importance
+        self.feature_importances_ = np.array([importance.get(name, 0.0) for name in table.names])
+        self._names = table.names
+        return self
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the number of the node where each row ends."""
+        table = self._table(X)
+        return self.model_.apply(table)
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return self.model_.n_leaves
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return self.model_.depth
+
+    def _table(self, X: Any, reset: bool = False) -> Table:
+        if not reset:
+            check_is_fitted(self)
+        is_table = hasattr(X, "columns")
+        if not is_table:
+            X = check_array(
+                np.array(X, object) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False, estimator=self
+            )
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return Table.of(X) if reset else Table.of(X).renamed(self._names)
+
+    def _target(self, y: Any) -> Any:
+        values = check_array(column_or_1d(y, warn=True), dtype=None, ensure_2d=False, input_name="y")
+        self._learn_target(values)
+        return y if getattr(y, "name", None) else values
+
+    def _learn_target(self, y: np.ndarray) -> None:
+        pass
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _initialiser(defaults: dict[str, Any]) -> Any:
+    """Return an `__init__` with these keywords, and the signature from which scikit-learn reads them."""
+    parameter = inspect.Parameter
+    keywords = [parameter(name, parameter.KEYWORD_ONLY, default=default) for name, default in defaults.items()]
+    signature = inspect.Signature([parameter("self", parameter.POSITIONAL_OR_KEYWORD), *keywords])
+
+    def __init__(self: BaseEstimator, **options: Any) -> None:
+        signature.bind(self, **options)
+        vars(self).update(defaults | options)
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    return __init__
+
+
+class _Classifier(ClassifierMixin, _TreeEstimator):
+    _task = "classification"
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return self.classes_[self._places()[self.model_.outcome.decide(self.model_.score_table(table).estimates)]]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return rows by the probabilities of `classes_`."""
+        table = self._table(X)
+        estimates = self.model_.predict_proba(table)
+        if self.model_.classes == self.classes_.tolist():
+            return estimates
+        probabilities = np.zeros((len(estimates), len(self.classes_)))
+        probabilities[:, self._places()] = estimates
+        return probabilities
+
+    def _learn_target(self, y: np.ndarray) -> None:
+        self.classes_ = np.unique(y) if y.dtype != object else np.array(sorted(set(y)), object)
+        check_classification_targets(np.tile(self.classes_, 3))
+
+    def _places(self) -> np.ndarray:
+        """Return where the model's classes stand in `classes_`, which also has those whose rows were all left out."""
+        return np.array(match_levels(self.model_.classes, self.classes_.tolist()), np.intp)
+
+
+class _Regressor(RegressorMixin, _TreeEstimator):
+    _task = "regression"
+
+    def predict(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return self.model_.predict(table)
+
+
+class ID3Classifier(_Classifier, algorithm="id3"):
+    """ID3. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> ID3Classifier().fit([["rain"], ["sun"]], ["stay", "go"]).predict([["sun"]]).tolist()
+    ['go']
+    """
+
+
+class CARTClassifier(_Classifier, algorithm="cart"):
+    """CART for classes, pruned by cross-validation by default. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> CARTClassifier(prune="none").fit([[0.2], [0.4]], [0, 1]).predict([[0.3]]).tolist()
+    [1]
+    """
+
+
+class CARTRegressor(_Regressor, algorithm="cart"):
+    """CART for numbers, pruned by cross-validation by default. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> CARTRegressor(prune="none").fit([[1], [2]], [1.5, 2.5]).predict([[0]]).tolist()
+    [1.5]
+    """

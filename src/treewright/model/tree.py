@@ -1,0 +1,110 @@
+"""The one tree type: flat arrays, multiway, with statistics at every node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from treewright.model.splits import PASS, Splits
+from treewright.ragged import offsets, spans
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes in breadth-first order, so that siblings are neighbours and the root is node 0.
+
+    While folds are grown together, one `Tree` holds them all, with their roots first.
+    """
+
+    n_children: np.ndarray
+    n_splits: np.ndarray
+    """How many of `splits` each node owns: its primary split and then its surrogates, or none at a leaf."""
+    splits: Splits
+    share: np.ndarray
+    """The part that each node takes of a row that none of its parent's splits can place."""
+    n_rows: np.ndarray
+    sums: np.ndarray
+    """Nodes by statistics of the target, which an `Outcome` interprets."""
+
+    def __len__(self) -> int:
+        return len(self.n_children)
+
+    @cached_property
+    def n_roots(self) -> int:
+        return len(self) - int(self.n_children.sum())
+
+    @cached_property
+    def is_leaf(self) -> np.ndarray:
+        return self.n_children == 0
+
+    @cached_property
+    def first_child(self) -> np.ndarray:
+        """Node `t` has the children `first_child[t]:first_child[t + 1]`."""
+        return offsets(self.n_children) + self.n_roots
+
+    @cached_property
+    def first_split(self) -> np.ndarray:
+        """Node `t` owns the splits `first_split[t]:first_split[t + 1]`."""
+        return offsets(self.n_splits)
+
+    @cached_property
+    def parent(self) -> np.ndarray:
+        """Each node's parent, or -1 at a root."""
+        return np.concatenate([np.full(self.n_roots, -1), np.arange(len(self)).repeat(self.n_children)])
+
+    @cached_property
+    def default_branch(self) -> np.ndarray:
+        """The branch that takes the whole of a row that no split can place, or PASS where children share it."""
+        branch = np.full(len(self), PASS)
+        whole = np.flatnonzero(self.share[self.n_roots :] == 1) + self.n_roots
+        branch[self.parent[whole]] = whole - self.first_child[self.parent[whole]]
+        return branch
+
+    @cached_property
+    def layers(self) -> list[slice]:
+        """The nodes of each depth."""
+        layers = [slice(0, self.n_roots)]
+        while (stop := layers[-1].stop) < len(self):
+            layers.append(slice(stop, int(self.first_child[stop])))
+        return layers
+
+    @property
+    def depth(self) -> int:
+        return len(self.layers) - 1
+
+    def children(self, node: int) -> range:
+        return range(self.first_child[node], self.first_child[node + 1])
+
+    def splits_at(self, node: int) -> range:
+        return range(self.first_split[node], self.first_split[node + 1])
+
+    def depth_first(self) -> Iterator[tuple[int, int]]:
+        """Yield each node with its depth, in reading order."""
+        stack = [(0, 0)]
+        while stack:
+            node, depth = stack.pop()
+            yield node, depth
+            stack.extend((child, depth + 1) for child in reversed(self.children(node)))
+
+    def sum_leaves(self, values: np.ndarray) -> np.ndarray:
+        """Return, for every node, the total of `values` over the leaves at or below it."""
+        totals = np.where(self.is_leaf, values, 0)
+        for layer in self.layers[:0:-1]:
+            np.add.at(totals, self.parent[layer], totals[layer].copy())
+        return totals
+
+    def cut_back(self, stays_split: np.ndarray) -> Self:
+        """Return the tree in which the nodes not marked in `stays_split` are leaves."""
+        kept = np.ones(len(self), bool)
+        for layer in self.layers[1:]:
+            kept[layer] = kept[self.parent[layer]] & stays_split[self.parent[layer]]
+        return self.take(np.flatnonzero(kept), stays_split)
+
+    def take(self, nodes: np.ndarray, stays_split: np.ndarray | bool = True) -> Self:
+        """Return the tree of `nodes`, which must be in breadth-first order."""
+        n_splits = (self.n_splits * stays_split)[nodes]
+        splits = self.splits.take(spans(self.first_split[nodes], n_splits)).compact()
+        n_children = (self.n_children * stays_split)[nodes]
+        return type(self)(n_children, n_splits, splits, self.share[nodes], self.n_rows[nodes], self.sums[nodes])

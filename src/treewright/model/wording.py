@@ -1,0 +1,114 @@
+"""Spelling conditions and answers for people. A printed cut is the real cut."""
+
+import datetime
+import math
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from treewright.data.schema import EPOCH, Feature, Level, Schema, spell
+from treewright.model.conditions import Condition
+from treewright.model.outcome import Outcome, Regression
+from treewright.model.tree import Tree
+from treewright.phrases import phrasebook
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_NEEDS_QUOTES = re.compile(r'^[\s"]|\s$|, |[{}]')
+
+
+def printable(text: object) -> str:
+    """Keep text on one line, and keep it from steering a terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], spell(text))
+
+
+def rounded(x: float, digits: int = 4) -> str:
+    """Write an estimate to a few significant digits, without an exponent at everyday sizes."""
+    if not x or not 1e-5 <= abs(x) < 1e15:
+        return f"{x:.{digits}g}"
+    text = f"{x:.{max(0, digits - 1 - math.floor(math.log10(abs(x))))}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a node says, and on what evidence."""
+
+    prediction: Level
+    rows: float
+    confidence: float | None = None
+    lift: float | None = None
+    spread: float | None = None
+
+    @classmethod
+    def of_nodes(cls, tree: Tree, outcome: Outcome) -> list[Self]:
+        estimates, rows = outcome.estimate(tree.sums), tree.n_rows.tolist()
+        chosen = outcome.decide(estimates)
+        if isinstance(outcome, Regression):
+            spreads = outcome.spread(tree.sums).tolist()
+            return [cls(mean, n, spread=spread) for mean, n, spread in zip(chosen.tolist(), rows, spreads, strict=True)]
+        confidence = estimates[np.arange(len(tree)), chosen]
+        lift = np.divide(confidence, estimates[0, chosen], out=np.zeros(len(tree)), where=estimates[0, chosen] > 0)
+        names = [outcome.classes[k] for k in chosen]
+        return list(map(cls, names, rows, confidence.tolist(), lift.tolist()))
+
+
+class Wording:
+    def __init__(self, schema: Schema, target: str, lang: str) -> None:
+        self.schema, self.target, self.lang, self.phrases = schema, target, lang, phrasebook(lang)
+
+    def say(self, key: str, *values: object) -> str:
+        return self.phrases[key].format(*values)
+
+    def name(self, feature: int) -> str:
+        return printable(self.schema.names[feature])
+
+    def conditions(self, conditions: tuple[Condition, ...]) -> str:
+        return self.phrases["and"].join(map(self.condition, conditions))
+
+    def condition(self, condition: Condition) -> str:
+        feature, name = self.schema.features[condition.feature], self.name(condition.feature)
+        if not condition.admits_values:
+            return self.say("is missing", name)
+        if condition.codes is not None:
+            levels = [printable(feature.levels[code]) for code in sorted(condition.codes)]
+            quoted = [f'"{level}"' if _NEEDS_QUOTES.search(level) else level for level in levels]
+            text = f"{name} = {quoted[0]}" if len(levels) == 1 else f"{name} in {{{', '.join(quoted)}}}"
+        else:
+            low, high = (_bound(feature, x, condition.includes_low) for x in (condition.low, condition.high))
+            from_low, to_high, above = ("<=", "<", ">=") if condition.includes_low else ("<", "<=", ">")
+            if not high:
+                text = f"{name} {above} {low}" if low else self.say("is known", name)
+            else:
+                text = f"{low} {from_low} {name} {to_high} {high}" if low else f"{name} {to_high} {high}"
+        return self.say("or missing", text) if condition.missing else text
+
+    def prediction(self, answer: Answer) -> str:
+        if answer.spread is None:
+            return printable(answer.prediction)
+        mean = float(answer.prediction)
+        # A mean far from zero needs more digits before its spread shows.
+        lead = math.log10(abs(mean) / answer.spread) if mean and answer.spread else 8
+        return rounded(mean, min(15, max(4, math.ceil(lead) + 2)))
+
+    def conclusion(self, answer: Answer) -> str:
+        return f"{printable(self.target)} = {self.prediction(answer)}"
+
+    def rows(self, n: float) -> str:
+        return self.say("one row") if n == 1 else self.say("rows", f"{n:,.2f}".rstrip("0").rstrip("."))
+
+
+def _bound(feature: Feature, x: float, includes_low: bool) -> str:
+    """Write a cut exactly. Days and microseconds are whole, so a cut between two moves to the one that says the same."""
+    if math.isinf(x):
+        return ""
+    if feature.kind == "numeric":
+        return spell(x)
+    whole = math.ceil(x) if includes_low else math.floor(x)
+    try:
+        if feature.kind == "date":
+            return (EPOCH + datetime.timedelta(days=whole)).date().isoformat()
+        return (EPOCH + datetime.timedelta(microseconds=whole)).isoformat(" ")
+    except OverflowError:
+        return spell(x)

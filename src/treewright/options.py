@@ -1,0 +1,172 @@
+"""The training options, declared once for `train`, the estimators and the command line.
+
+Help text imports this module, so it needs no numerical library.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, Literal, Self, get_args
+
+from treewright.data.read_options import option
+from treewright.errors import TreewrightError, listing, suggest
+
+AlgorithmName = Literal["cart", "id3"]
+Task = Literal["classification", "regression"]
+CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance"]
+Pruning = Literal["none", "cost-complexity"]
+MetricName = Literal["brier", "error"]
+Spellings = Literal["merge", "keep"]
+
+#: The options that only some algorithms have. All others apply to every algorithm.
+OWN_OPTIONS = {"cart": ("priors", "costs", "surrogates", "cp"), "id3": ("priors", "costs")}
+
+#: No tree is grown, or loaded, deeper than this.
+MAX_DEPTH = 10_000
+
+
+def _rule(wanted: str, is_valid: Callable[[Any], bool], default: Any = None) -> Any:
+    return field(default=default, metadata={"wanted": wanted, "is_valid": is_valid})
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _whole(least: int, most: float = math.inf, default: int | None = None) -> Any:
+    wanted = f"a whole number from {least} " + ("up" if most == math.inf else f"to {most:,}")
+    return _rule(wanted, lambda n: _is_number(n) and isinstance(n, Integral) and least <= n <= most, default)
+
+
+def _amount() -> Any:
+    return _rule("a number from 0 up", lambda x: _is_number(x) and x >= 0)
+
+
+def _size() -> Any:
+    wanted = "a whole number of rows, or a share between 0 and 1"
+    return _rule(wanted, lambda n: _is_number(n) and n > 0 and (n < 1 or n == int(n)))
+
+
+def _choice(choices: Any, default: str | None = None) -> Any:
+    return _rule(
+        f"one of {listing(get_args(choices))}",
+        lambda name: isinstance(name, str) and name in get_args(choices),
+        default,
+    )
+
+
+def _column() -> Any:
+    return _rule("a column name", lambda name: isinstance(name, str | Integral))
+
+
+def _columns() -> Any:
+    return _rule(
+        "a list of column names",
+        lambda names: isinstance(names, list) and all(isinstance(n, str | Integral) for n in names),
+    )
+
+
+def _mapping(wanted: str, is_valid: Callable[[Any], bool]) -> Any:
+    return _rule(wanted, lambda given: isinstance(given, dict) and all(map(is_valid, given.values())))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to train. An option that is left as None takes the algorithm's own default."""
+
+    algorithm: AlgorithmName = _choice(AlgorithmName, "cart")
+    """The algorithm."""
+    task: Task | None = _choice(Task)
+    """By default, text and whole numbers with up to 10 values are classes, and other numbers are regressed."""
+
+    features: list[str] | None = _columns()
+    """The columns to use. By default all are used but identifiers."""
+    ignore: list[str] | None = _columns()
+    """Columns to leave out."""
+    nominal: list[str] | None = _columns()
+    """Columns to take as categories although they hold numbers, such as region codes."""
+    ordinal: dict[str, list[str]] | None = _mapping(
+        "a mapping from columns to their levels in order", lambda v: isinstance(v, list)
+    )
+    """Ordered categories, with their levels in order: {"size": ["S", "M", "L"]}."""
+    spellings: Spellings | None = _choice(Spellings)
+    """Whether levels that differ only in letter case or width, such as Good and good, are merged or kept apart."""
+    frequency: str | None = _column()
+    """A column that says how many rows each row stands for."""
+    weight: str | None = _column()
+    """A column of relative weights, which are rescaled to a mean of 1."""
+    priors: dict[str, float] | None = _mapping(
+        "a mapping from classes to numbers above 0", lambda p: _is_number(p) and p > 0
+    )
+    """The classes' shares in the population, where the table's differ: {"bad": 0.05, "good": 0.95}."""
+    costs: dict[str, dict[str, float]] | None = _mapping(
+        "a mapping {true class: {predicted class: cost}} with costs from 0 up",
+        lambda row: isinstance(row, dict) and all(_is_number(cost) and cost >= 0 for cost in row.values()),
+    )
+    """The cost of each error, by true and then predicted class: {"bad": {"good": 5}}. Other errors cost 1."""
+
+    criterion: CriterionName | None = _choice(CriterionName)
+    """How splits are scored. CART: gini, gain or twoing, and variance in regression. ID3: gain, gain-ratio or gini."""
+    max_depth: int | None = _whole(0, MAX_DEPTH)
+    """The greatest depth. The root has depth 0."""
+    min_samples_split: float | None = _size()
+    """The fewest rows that a node needs to be split; below 1, a share of all rows."""
+    min_samples_leaf: float | None = _size()
+    """The fewest rows in a branch; below 1, a share of all rows."""
+    min_gain: float | None = _amount()
+    """The least fall in impurity that a split must bring, times its node's share of all rows."""
+    max_leaf_nodes: int | None = _whole(1)
+    """The most leaves."""
+    surrogates: int | None = _whole(0)
+    """The most surrogates that a split keeps for rows that lack its feature. The default is 5."""
+
+    prune: Pruning | None = _choice(Pruning)
+    """How the grown tree is cut back. CART's default is cost-complexity, and ID3's is none."""
+    metric: MetricName | None = _choice(MetricName)
+    """The risk that cost-complexity pruning minimises in classification. The default is brier."""
+    folds: int | None = _whole(2, 1000)
+    """The number of cross-validation folds that choose the tree's size. The default is 10."""
+    standard_errors: float | None = _amount()
+    """Keep the smallest tree within this many standard errors of the least cross-validated risk. The default is 0.25."""
+    cp: float | None = _amount()
+    """Fix the complexity as in rpart, with no validation: a split must save this share of the root's errors."""
+
+    n_jobs: int | None = _rule("a whole number other than 0", lambda n: isinstance(n, Integral) and n != 0)
+    """The number of threads, which never changes the tree. The default is all cores."""
+    random_state: int = _whole(0, default=0)
+    """The seed for dealing rows into folds."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Check options by name and value. None stands for the default."""
+        known = {entry.name: entry.metadata for entry in fields(cls)}
+        values = {}
+        for name, value in given.items():
+            if name not in known:
+                raise TreewrightError(f"There is no option {name!r}. {suggest(name, known)}")
+            if value is None:
+                continue
+            plain = _plain([value] if name in _COLUMN_LISTS and isinstance(value, str) else value)
+            if not known[name]["is_valid"](plain):
+                raise TreewrightError(f"{option(name)} must be {known[name]['wanted']}, not {value!r}.")
+            values[name] = plain
+        return cls(**values)
+
+    def given(self) -> dict[str, Any]:
+        """Return the options that have a value."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+_COLUMN_LISTS = ("features", "ignore", "nominal")
+
+
+def _plain(value: Any) -> Any:
+    """Turn NumPy numbers, arrays, tuples and the like into Python's own numbers, lists and dicts."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "__iter__") and not isinstance(value, str | bytes):
+        return [_plain(item) for item in value]
+    return value

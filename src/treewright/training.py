@@ -1,0 +1,86 @@
+"""`train`: from a table to a model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from treewright.algorithms import RECIPES, check_options, settle_task
+from treewright.data.dataset import prepare
+from treewright.data.read_options import option
+from treewright.data.schema import spell
+from treewright.data.table import READ_OPTIONS, Table
+from treewright.engine.job import Job, Progress, Silent
+from treewright.engine.pruning import Fitted
+from treewright.engine.source import Source
+from treewright.model.model import Model
+from treewright.model.record import Record
+from treewright.options import MAX_DEPTH, Options
+from treewright.workers import Workers
+
+
+def train(data: Any, target: Any = None, **options: Any) -> Model:
+    """Fit a tree on all the rows of a table.
+
+    Parameters
+    ----------
+    data
+        A file name, an example such as `example:credit`, a Polars, pandas or Arrow table, or a NumPy array.
+    target
+        The name of the column to predict, or its values. An example knows its own.
+    **options
+        Those of docs/options.md, such as `algorithm` and `max_depth`, and for a file those of `read`.
+
+    Examples
+    --------
+    >>> model = train("example:loan", algorithm="id3")
+    >>> model.n_leaves
+    5
+    """
+    reading = {name: options.pop(name) for name in READ_OPTIONS & options.keys()}
+    checked = check_options(Options.of(options))
+    with open_job(Table.of(data, **reading), target, checked) as job:
+        return fit(job)
+
+
+@contextmanager
+def open_job(
+    table: Table, target: Any, options: Options, weights: Any = None, progress: Progress | None = None
+) -> Iterator[Job]:
+    """Encode and order a table. `options` must have passed `check_options`."""
+    data = prepare(table, target, options, RECIPES[options.algorithm].keeps_blank_rows, weights)
+    options = settle_task(options, data.task, data.target.name)
+    is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
+    with Workers(options.n_jobs) as workers:
+        source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
+        yield Job(data, source, options, data.count, progress or Silent())
+
+
+def fit(job: Job) -> Model:
+    """Run the algorithm's recipe."""
+    recipe, data = RECIPES[job.options.algorithm], job.data
+    fitted = recipe.fit(job)
+    settings = {name: _spell_keys(value) for name, value in job.options.given().items() if name != "n_jobs"}
+    record = Record(recipe.title, settings, data.set_aside, data.left_out, _notes(job, fitted), fitted.curve)
+    return Model(data.schema, data.target.name, job.outcome, fitted.tree, record)
+
+
+def _spell_keys(value: Any) -> Any:
+    return {spell(key): _spell_keys(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+def _notes(job: Job, fitted: Fitted) -> list[str]:
+    """Explain a tree that is a single leaf, or that met the limit on depth."""
+    tree, options = fitted.tree, job.options
+    if len(tree) > 1:
+        return [f"The tree was stopped at the greatest depth, {MAX_DEPTH:,}."] if tree.depth == MAX_DEPTH else []
+    if not job.outcome.varies(tree.sums)[0]:
+        reason = f"every row has the same value of {job.data.target.name}."
+    elif fitted.curve and fitted.curve.leaves:
+        reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
+    elif options.cp is not None:
+        reason = f"no split saves enough errors. Try a smaller {option('cp')}, or leave it out."
+    else:
+        reason = "no feature separates the rows within the limits on size and gain."
+    return [f"The tree is a single leaf: {reason}"]

@@ -1,0 +1,56 @@
+"""A thread pool that lives for one call, and is used only for work that pays for the hand-over."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Self, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+#: Work is counted in visits to one cell of the table. Below this many, waking a thread costs more than it saves.
+WORTH_A_THREAD = 60_000
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Resolve `n_jobs` as scikit-learn does, except that the default is all cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+class Workers:
+    """Runs tasks on threads and returns their results in order, so that `n_jobs` never changes a result."""
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        self.n_threads = count_threads(n_jobs)
+        self._pool: ThreadPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def map(self, task: Callable[[T], R], items: Sequence[T], work: int) -> list[R]:
+        """Apply `task` to each item."""
+        if self.n_threads == 1 or len(items) < 2 or work < WORTH_A_THREAD:
+            return [task(item) for item in items]
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.n_threads)
+        return list(self._pool.map(task, items))
+
+    def over_ranges(self, task: Callable[[int, int], object], start: np.ndarray, stop: np.ndarray) -> None:
+        """Call `task(first, last)` on runs of the ascending ranges `start:stop` that hold about equal work."""
+        work = int(stop[-1] - start[0])
+        if self.n_threads == 1 or work < WORTH_A_THREAD:
+            task(0, len(start))
+            return
+        marks = np.linspace(start[0], stop[-1], self.n_threads + 1)[1:-1]
+        edges = sorted({0, *np.searchsorted((start + stop) / 2, marks).tolist(), len(start)})
+        self.map(lambda run: task(*run), list(pairwise(edges)), work)
