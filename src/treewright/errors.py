@@ -12,6 +12,11 @@ class TreewrightWarning(UserWarning):
     """Something in the data that changes a result, such as a level that training never saw."""
 
 
+def option(name: str) -> str:
+    """Spell an option for a message, as both the keyword and the flag."""
+    return f"{name} (--{name.replace('_', '-')})"
+
+
 def listing(items: Iterable[object], most: int = 8) -> str:
     """Quote the first few items, and count the rest."""
     quoted = [repr(item) for item in items]

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self, get_args
 
-from treewright.data.read_options import option
-from treewright.errors import TreewrightError, listing, suggest
+from treewright.errors import TreewrightError, listing, option, suggest
 
 AlgorithmName = Literal["cart", "id3"]
 Task = Literal["classification", "regression"]
@@ -36,7 +35,7 @@ def _is_number(value: Any) -> bool:
 
 def _whole(least: int, most: float = math.inf, default: int | None = None) -> Any:
     wanted = f"a whole number from {least} " + ("up" if most == math.inf else f"to {most:,}")
-    return _rule(wanted, lambda n: _is_number(n) and isinstance(n, Integral) and least <= n <= most, default)
+    return _rule(wanted, lambda n: _is_number(n) and isinstance(n, Integral) and least <= int(n) <= most, default)
 
 
 def _amount() -> Any:
@@ -128,7 +127,7 @@ class Options:
     folds: int | None = _whole(2, 1000)
     """The number of cross-validation folds that choose the tree's size. The default is 10."""
     standard_errors: float | None = _amount()
-    """Keep the smallest tree within this many standard errors of the least cross-validated risk. The default is 0.25."""
+    """Keep the smallest tree within this many standard errors of the least validated risk. The default is 0.25."""
     cp: float | None = _amount()
     """Fix the complexity as in rpart, with no validation: a split must save this share of the root's errors."""
 

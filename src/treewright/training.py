@@ -8,12 +8,12 @@ import numpy as np
 
 from treewright.algorithms import RECIPES, check_options, settle_task
 from treewright.data.dataset import prepare
-from treewright.data.read_options import option
 from treewright.data.schema import spell
 from treewright.data.table import READ_OPTIONS, Table
 from treewright.engine.job import Job, Progress, Silent
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
+from treewright.errors import option
 from treewright.model.model import Model
 from treewright.model.record import Record
 from treewright.options import MAX_DEPTH, Options
@@ -79,8 +79,11 @@ def _notes(job: Job, fitted: Fitted) -> list[str]:
         reason = f"every row has the same value of {job.data.target.name}."
     elif fitted.curve and fitted.curve.leaves:
         reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
-    elif options.cp is not None:
-        reason = f"no split saves enough errors. Try a smaller {option('cp')}, or leave it out."
+    elif options.cp is not None or options.metric == "error":
+        reason = (
+            "pruning counted errors, and no split changes a predicted class, or saves enough errors, to be kept. "
+            "CART's default pruning also keeps groups apart that only differ in their rates."
+        )
     else:
         reason = "no feature separates the rows within the limits on size and gain."
     return [f"The tree is a single leaf: {reason}"]

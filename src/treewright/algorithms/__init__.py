@@ -5,8 +5,7 @@ from dataclasses import replace
 from treewright.algorithms.cart import CART
 from treewright.algorithms.id3 import ID3
 from treewright.algorithms.recipe import Recipe
-from treewright.data.read_options import option
-from treewright.errors import TreewrightError, listing
+from treewright.errors import TreewrightError, listing, option
 from treewright.options import OWN_OPTIONS, Options, Task
 
 RECIPES: dict[str, Recipe] = {"cart": CART, "id3": ID3}
@@ -48,6 +47,7 @@ def settle_task(options: Options, task: Task, target: str) -> Options:
     criteria = recipe.criteria[task]
     if options.criterion not in (None, *criteria):
         raise TreewrightError(
-            f"The criterion {options.criterion!r} does not apply to {task} with {recipe.title}, which has {listing(criteria)}."
+            f"The criterion {options.criterion!r} does not apply to {task} with {recipe.title}, "
+            f"which has {listing(criteria)}."
         )
     return replace(options, task=task, criterion=options.criterion or criteria[0])

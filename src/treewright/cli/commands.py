@@ -73,10 +73,11 @@ def train(
     test_table = None if test is None else Table.of(test, **_given(reading))
     with announcing_compilation(), ProgressBar() as bar, open_job(table, target, checked, progress=bar) as job:
         model = fit(job)
+        held_out = None
         if test_table is not None:
             held_out = grading.grade_on_table(model, test_table)
-        else:
-            held_out = grading.grade_by_refitting(job, model) if estimate else None
+        elif estimate:
+            held_out = grading.grade_by_refitting(job, model)
         grades = [grade for grade in (held_out, grading.grade_on_training_rows(job, model)) if grade]
     if output is not None:
         model.save(output)

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import get_args
 
-from treewright.data.read_options import option
 from treewright.data.schema import Kind
+from treewright.errors import option
 from treewright.grading import Grade
 from treewright.model.model import Model
 from treewright.model.wording import printable, rounded

@@ -13,8 +13,7 @@ import polars as pl
 
 from treewright.data.dates import ORDERS, SHORT_YEAR, read_dates
 from treewright.data.numerals import MARKS, are_codes, are_whole, evident_mark, read_numbers
-from treewright.data.read_options import option
-from treewright.errors import TreewrightError, listing
+from treewright.errors import TreewrightError, listing, option
 
 SAMPLE_ROWS = 1000
 _CELL = pl.col("cell")

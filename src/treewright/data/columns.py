@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from treewright.data.read_options import option
 from treewright.data.schema import Feature, Kind, Level, as_codes, as_levels, fold, match_levels, report_spellings
-from treewright.errors import TreewrightError, listing
+from treewright.errors import TreewrightError, listing, option
 from treewright.options import Spellings
 
 #: A column is an identifier only if it has this many rows, and this share of its values are distinct.

@@ -8,10 +8,9 @@ import polars as pl
 
 from treewright.data.columns import is_identifier, kind_of, learn_levels
 from treewright.data.matrix import Matrix
-from treewright.data.read_options import option
 from treewright.data.schema import Feature, Kind, Schema, as_levels, as_numbers
 from treewright.data.table import Table, to_series
-from treewright.errors import TreewrightError
+from treewright.errors import TreewrightError, option
 from treewright.options import Options, Task
 from treewright.workers import Workers
 
@@ -60,7 +59,8 @@ def prepare(table: Table, target: Any, options: Options, keep_blank_rows: bool, 
     count = _read_weights(table, roles.frequency, None, rows, "frequency")
     weight = _read_weights(table, roles.weight, weights, rows, "weight")
 
-    names, set_aside = roles.features, {}
+    names = roles.features
+    set_aside: dict[str, str] = {}
     block = table.numbers if not roles.nominal and not roles.ordinal else None
     columns = {} if block is not None else roles.read_features(count, set_aside)
     if not keep_blank_rows:

@@ -7,8 +7,8 @@ import polars as pl
 
 from treewright.data.cells import Style, to_numbers, to_text
 from treewright.data.layout import SEPARATORS, Layout, filled, find_layout, has_padded_quotes, is_measurement, records
-from treewright.data.read_options import ReadOptions, option
-from treewright.errors import TreewrightError, listing
+from treewright.data.read_options import ReadOptions
+from treewright.errors import TreewrightError, listing, option
 
 _TOTAL = r"(?i)^\s*(?:(?:grand |sub)?totals?|totale|totaal|sum|summe|gesamt|[合总總小]\s*[计計]|总和|汇总)\s*[:：]?\s*$"
 

@@ -16,8 +16,8 @@ from treewright.atomic import local_path
 from treewright.data.cells import Style
 from treewright.data.delimited import read_delimited
 from treewright.data.layout import HEAD_BYTES
-from treewright.data.read_options import ReadOptions, option
-from treewright.errors import TreewrightError, suggest
+from treewright.data.read_options import ReadOptions
+from treewright.errors import TreewrightError, option, suggest
 
 EXAMPLES = {"loan": "提供贷款", "credit": "class", "concrete": "compressive_strength"}
 """Each packaged example, with its target."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from treewright.data.read_options import ReadOptions, option
-from treewright.errors import TreewrightError
+from treewright.data.read_options import ReadOptions
+from treewright.errors import TreewrightError, option
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 HEAD_BYTES = 1_000_000

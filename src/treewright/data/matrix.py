@@ -25,7 +25,8 @@ class Matrix(NamedTuple):
         by_column = not values.flags.c_contiguous
         cells = np.require(values, np.float64, ["F" if by_column else "C", "A"]).ravel("K").view()
         cells.flags.writeable = False
-        return cls(cells, *((1, n_rows) if by_column else (n_features, 1)), n_rows, n_features)
+        row_step, feature_step = (1, n_rows) if by_column else (n_features, 1)
+        return cls(cells, row_step, feature_step, n_rows, n_features)
 
     @property
     def values(self) -> np.ndarray:

@@ -3,12 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from treewright.errors import TreewrightError, listing
-
-
-def option(name: str) -> str:
-    """Spell an option for a message, as both the keyword and the flag."""
-    return f"{name} (--{name.replace('_', '-')})"
+from treewright.errors import TreewrightError, listing, option
 
 
 @dataclass(frozen=True, kw_only=True)

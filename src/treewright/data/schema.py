@@ -13,9 +13,8 @@ import polars as pl
 
 from treewright.data import cells
 from treewright.data.matrix import Matrix
-from treewright.data.read_options import option
 from treewright.data.table import Table
-from treewright.errors import TreewrightError, TreewrightWarning, listing
+from treewright.errors import TreewrightError, TreewrightWarning, listing, option
 from treewright.options import Spellings
 
 Kind = Literal["numeric", "date", "datetime", "ordinal", "nominal"]

@@ -51,6 +51,8 @@ class Table:
             return data
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
             return cls([str(name) for name in data.columns], len(data), lambda j: to_series(data.iloc[:, j]))
+        if (arrow := sys.modules.get("pyarrow")) and isinstance(data, arrow.Table | arrow.RecordBatch):
+            return cls(data.column_names, data.num_rows, lambda j: to_series(data.column(j)))
         if isinstance(data, np.ndarray) and data.dtype.names:
             data = {name: data[name] for name in data.dtype.names}
         if isinstance(data, Mapping):
@@ -147,6 +149,9 @@ def to_series(values: Any) -> pl.Series:
             return pl.Series(values.array.__arrow_array__())
         is_plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "O"
         values = values.to_numpy() if is_plain else values.to_numpy(object, na_value=None)
+    if getattr(getattr(values, "type", None), "ordered", False):  # Polars drops the order of an Arrow dictionary
+        whole = values.combine_chunks() if hasattr(values, "chunks") else values
+        return pl.Series(whole).cast(pl.String).cast(pl.Enum(pl.Series(whole.dictionary).cast(pl.String)))
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return pl.Series(values)
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)

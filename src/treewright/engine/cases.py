@@ -20,7 +20,7 @@ N_CASES, N_ROWS, WEIGHT = 0, 1, 2  # columns of what `count_branches` writes
 
 class Cases(NamedTuple):
     row: np.ndarray
-    count: np.ndarray
+    n_rows: np.ndarray
     """How many rows the case stands for: its frequency, times the share of it that came this way."""
     pair: np.ndarray
     """Cases by (weight, target)."""
@@ -60,14 +60,14 @@ def count_branches(
             if branch[case] >= 0:
                 child = np.uint64(first_child[t] + branch[case])
                 counts[child, N_CASES] += 1
-                counts[child, N_ROWS] += cases.count[case]
+                counts[child, N_ROWS] += cases.n_rows[case]
                 counts[child, WEIGHT] += cases.pair[case, MASS]
 
 
 @subkernel
 def _copy_case(old: Cases, case: np.uint64, new: Cases, to: np.uint64, share: float) -> None:
     new.row[to] = old.row[case]
-    new.count[to] = old.count[case] * share
+    new.n_rows[to] = old.n_rows[case] * share
     new.pair[to, MASS] = old.pair[case, MASS] * share
     new.pair[to, TARGET] = old.pair[case, TARGET]
 
@@ -112,13 +112,13 @@ def sum_targets(
         rows, weight, linear, squares = 0.0, 0.0, 0.0, 0.0
         if n_classes:
             for case in range(low, high):
-                rows += cases.count[case]
+                rows += cases.n_rows[case]
                 sums[t, np.uint32(cases.pair[case, TARGET])] += cases.pair[case, MASS]
         elif low < high:
             centre = cases.pair[low, TARGET]
             for case in range(low, high):
                 w, d = cases.pair[case, MASS], cases.pair[case, TARGET] - centre
-                rows += cases.count[case]
+                rows += cases.n_rows[case]
                 weight += w
                 linear += w * d
                 squares += w * d * d
@@ -148,7 +148,7 @@ def _deal_in_two(
         new[at_right ^ ((at_left ^ at_right) & -goes_left)] = case << _U1 | flag_left | flag_right
         at_left += goes_left
         at_right += goes_right
-    return np.int64(at_left) - left
+    return int(np.int64(at_left)) - left
 
 
 @kernel

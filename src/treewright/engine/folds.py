@@ -42,7 +42,7 @@ def _fingerprints(job: Job) -> np.ndarray:
         np.multiply(prints + ranks.astype(np.uint64) + np.uint64(1), _MIX, out=prints)
         np.bitwise_xor(prints, prints >> np.uint64(29), out=prints)
 
-    for feature in np.flatnonzero(source.n_values > 1):
+    for feature in np.flatnonzero(source.n_values > 1).tolist():
         stir(source.ranks(feature))
     stir(data.y if source.n_classes else np.unique(data.y, return_inverse=True)[1])
     if np.ptp(data.weight):

@@ -189,6 +189,8 @@ def find_cuts(
         f = e.features[j]
         for t in range(e.bounds.shape[1]):
             low, high = e.bounds[j, t, START], e.bounds[j, t, GAPS]
+            if high - low < 2:
+                continue
             centre, mass, gap_mass = cases.centre[t], 0.0, 0.0
             for k in range(work.shape[1]):
                 work[_TOTAL, k] = cases.totals[t, k]
@@ -224,7 +226,7 @@ def find_cuts(
                 _scan_classes(e, rule, low, first, last, mass, work, gains)
 
             # Gains are not negative, so they rank as their bits do, and whole numbers let the loop run in vectors.
-            top, n_cuts = np.int64(-1), 0
+            top, n_cuts = np.int64(-1), np.int64(0)
             for at in range(np.uint64(last - first)):
                 is_cut = np.int64(entries[np.uint64(first) + at] & 1)
                 bits[at] |= is_cut - 1

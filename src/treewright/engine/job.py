@@ -8,11 +8,10 @@ from typing import Protocol, Self
 import numpy as np
 
 from treewright.data.dataset import Dataset
-from treewright.data.read_options import option
 from treewright.data.schema import Feature, match_levels
 from treewright.engine.grower import Growth, grow
 from treewright.engine.source import Source
-from treewright.errors import TreewrightError, listing, suggest
+from treewright.errors import TreewrightError, listing, option, suggest
 from treewright.model.outcome import Classification, Outcome, Regression
 from treewright.model.tree import Tree
 from treewright.options import MAX_DEPTH, Options

@@ -56,7 +56,7 @@ def _find_few(
             x = matrix.cells[np.uint64(column + row * matrix.row_step)] + 0.0
             slot = 255
             if x == x:
-                slot = np.int64((np.float64(x).view(np.uint64) * _GOLDEN) >> np.uint64(57))
+                slot = int(np.uint8((np.float64(x).view(np.uint64) * _GOLDEN) >> np.uint64(57)))
                 while slots[slot, 0] != x:
                     if slots[slot, 0] == slots[slot, 0]:
                         slot += 1

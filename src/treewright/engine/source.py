@@ -109,7 +109,7 @@ class Source:
         batch = Batch.of(self, weighing, cases, np.arange(n_roots + 1) * n, lists)
         if counts.all():
             return batch
-        left_out = (cases.count == 0).astype(np.int32)
+        left_out = (cases.n_rows == 0).astype(np.int32)
         halves = batch.divide(batch.count(left_out, np.full(n_roots, 2)), np.zeros(2 * n_roots))
         return halves.keep(np.arange(n_roots) * 2)
 
@@ -188,7 +188,7 @@ class Batch:
         np.multiply(self.cases.pair[:, MASS], placed, out=pair[:, MASS])
         pair[:, TARGET] = placement.branch == 1
         totals = placement.weight.reshape(-1, 2)[nodes]
-        return Targets(pair, self.cases.count * placed, self.cases.row, totals, np.zeros(len(nodes)), 2)
+        return Targets(pair, self.cases.n_rows * placed, self.cases.row, totals, np.zeros(len(nodes)), 2)
 
     def search(self, targets: Targets, read: Callable[[Entries], object]) -> None:
         """Hand the entries of every group of features to `read`, on several threads."""

@@ -42,7 +42,7 @@ class Surrogates:
         adjusted = ((offers.gain - sides.totals.max(axis=1)) / sides.totals.min(axis=1)).T
         adjusted[np.arange(len(nodes)), primary.feature[nodes]] = 0
         ranking = (-adjusted.round(10)).argsort(axis=1, kind="stable")[:, : self.most]
-        at, rank = np.nonzero(np.take_along_axis(adjusted, ranking, axis=1) > TIE)
+        at, rank = np.divmod(np.flatnonzero(np.take_along_axis(adjusted, ranking, axis=1) > TIE), ranking.shape[1])
         features, owners = ranking[at, rank], nodes[at]
         found = offers.splits(features, at)
         found = found._replace(

@@ -144,7 +144,7 @@ class Model:
         return scores
 
     def _refuse_if_needed(self, lacking: np.ndarray, table: Table, matrix: Matrix, scores: Scores) -> None:
-        """Stop every row at the first surrogate that lacks its column: if any row then ends elsewhere, it needed one."""
+        """Stop rows at the first surrogate that lacks its column: a row that then ends elsewhere needed it."""
         tree, splits = self.tree, self.tree.splits
         stopping = replace(tree, splits=splits._replace(missing=np.where(lacking, ENDS_HERE, splits.missing)))
         nodes = replace(self, tree=stopping).score(matrix).node

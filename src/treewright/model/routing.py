@@ -117,7 +117,7 @@ def land(tree: Tree, matrix: Matrix, rows: np.ndarray, roots: np.ndarray | int =
     The first batch holds the rows that follow one path. Each later one holds all the parts of some shared rows, and is
     bounded in size.
     """
-    nodes = np.full(len(rows), roots, np.int64)
+    rows, nodes = np.ascontiguousarray(rows), np.full(len(rows), roots, np.int64)
     to_share = _descend_rows(tree, matrix, rows, nodes)
     whole, shared = np.flatnonzero(~to_share), np.flatnonzero(to_share)
     yield Landings(whole, nodes[whole] if len(shared) else nodes, np.ones(len(whole)))

@@ -126,7 +126,8 @@ class Rules(Sequence[Rule]):
 
 
 def rules_of_tree(tree: Tree, outcome: Outcome, words: Wording) -> Rules:
-    answers, rules, notes = Answer.of_nodes(tree, outcome), [], []
+    answers, notes = Answer.of_nodes(tree, outcome), []
+    rules: list[Rule] = []
     n_leaves = tree.sum_leaves(np.ones(len(tree), np.int64)).tolist()
     stack: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
     while stack:

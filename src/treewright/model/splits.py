@@ -69,7 +69,8 @@ class Splits(NamedTuple):
 
     def take(self, which: np.ndarray) -> Self:
         """Select or reorder splits. The slots are shared, not copied."""
-        return self._make((*(column[which] for column in self[:-2]), self.points, self.branches))
+        columns = [column[which] for column in self[:-2]] + [self.points, self.branches]
+        return type(self)(*columns)
 
     def compact(self) -> Self:
         """Drop unused slots, and lay the rest end to end."""

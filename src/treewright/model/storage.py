@@ -56,12 +56,12 @@ class _Splits(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Tree(msgspec.Struct, forbid_unknown_fields=True):
+    splits: _Splits
     n_children: list[_Count]
     n_splits: list[_Count]
     share: list[_Share]
     n_rows: list[_Amount]
     sums: list[list[float]]
-    splits: _Splits
 
 
 class _File(_Header, forbid_unknown_fields=True):
@@ -88,7 +88,7 @@ def _pack_tree(tree: Tree) -> _Tree:
     s = tree.splits
     columns = s.feature, s.kind, s.missing, s.gain, s.agreement, s.stop - s.start, s.points, s.branches
     nodes = tree.n_children, tree.n_splits, tree.share, tree.n_rows, tree.sums
-    return _Tree(*(column.tolist() for column in nodes), _Splits(*(column.tolist() for column in columns)))
+    return _Tree(_Splits(*(column.tolist() for column in columns)), *(column.tolist() for column in nodes))
 
 
 def read(path: str | os.PathLike[str]) -> Contents:
@@ -153,9 +153,20 @@ def _unpack_tree(stored: _Tree, schema: Schema, outcome: Outcome) -> Tree:
         _require(is_sound and np.isfinite(outcome.estimate(tree.sums)).all(), "a node's statistics are impossible")
     if n > 1:
         _require((splits.count_branches() <= n_children.repeat(n_splits)).all(), "a split leads to no child")
+        _require(_reach_all_children(tree), "no branch leads to one of the children")
         shares = np.add.reduceat(tree.share, tree.first_child[:-1][~tree.is_leaf])
         _require(np.allclose(shares, 1, rtol=0, atol=1e-9), "the children's shares do not add up")
     return tree
+
+
+def _reach_all_children(tree: Tree) -> bool:
+    inner = np.flatnonzero(~tree.is_leaf)
+    primary = tree.splits.take(tree.first_split[inner]).compact()
+    listed = primary.branches.copy()
+    listed[primary.stop[primary.kind == LEVELS] - 1] = PASS
+    owners = np.append(inner.repeat(primary.stop - primary.start), inner)
+    branches = np.append(listed, primary.missing)
+    return len(np.unique((tree.first_child[owners] + branches)[branches >= 0])) == len(tree) - 1
 
 
 def _unpack_splits(stored: _Splits, schema: Schema) -> Splits:

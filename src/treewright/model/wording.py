@@ -100,7 +100,7 @@ class Wording:
 
 
 def _bound(feature: Feature, x: float, includes_low: bool) -> str:
-    """Write a cut exactly. Days and microseconds are whole, so a cut between two moves to the one that says the same."""
+    """Write a cut exactly. A cut between two days or microseconds moves to the one that says the same."""
     if math.isinf(x):
         return ""
     if feature.kind == "numeric":

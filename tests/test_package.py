@@ -1,0 +1,93 @@
+"""The package as a whole: the order of its imports, its start-up, and its installation."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import treewright as tw
+
+ROOT = Path(__file__).parents[1]
+#: A part may import only from those before it.
+ORDER = [
+    *("errors", "atomic", "ragged", "jit", "workers", "phrases", "options"),
+    *("data", "model", "engine", "algorithms", "training", "grading", "estimators", "cli", "__main__"),
+]
+
+
+def run(*command, **environment):
+    done = subprocess.run(
+        [str(word) for word in command],
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+        cwd=environment.get("PWD"),
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_data_moves_one_way():
+    package = Path(tw.__file__).parent
+    for file in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        part = file.relative_to(package).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("treewright"):
+                names = [f"{node.module}.{alias.name}".split(".")[1] for alias in node.names]
+                assert all(ORDER.index(name) <= ORDER.index(part) for name in names if name != "__version__"), file
+
+
+@pytest.mark.parametrize("code", ["import treewright", "from treewright.cli import main; main(['train', '--help'])"])
+def test_importing_and_help_load_no_heavy_library(code):
+    loaded = run(sys.executable, "-c", f"{code}; import sys; print(*sys.modules)").stdout.split()
+    assert not {"numba", "sklearn", "polars", "numpy"} & set(loaded)
+
+
+def test_training_does_not_import_scikit_learn():
+    code = "import sys, treewright; treewright.train('example:loan'); print(*sys.modules)"
+    assert "sklearn" not in run(sys.executable, "-c", code).stdout.split()
+
+
+def test_each_kernel_compiles_for_one_signature():
+    from numba.core.dispatcher import Dispatcher
+
+    for example in ("example:credit", "example:concrete"):
+        tw.train(example).predict(example)
+    modules = [module for name, module in sys.modules.items() if name.startswith("treewright.")]
+    kernels = [
+        k
+        for m in modules
+        for k in vars(m).values()
+        if isinstance(k, Dispatcher) and "no_cpython_wrapper" not in k.targetoptions
+    ]
+    assert kernels or os.environ.get("NUMBA_DISABLE_JIT")
+    assert [kernel.__name__ for kernel in kernels if len(kernel.signatures) > 1] == []
+
+
+@pytest.mark.slow
+def test_only_the_first_run_says_that_it_compiles(tmp_path):
+    command = sys.executable, "-m", "treewright", "train", "example:credit"
+    first, second = (run(*command, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
+    assert first.stderr.startswith("Compiling")
+    assert not second.stderr
+    assert first.stdout == second.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_runs_the_example(way, tmp_path):
+    uv = shutil.which("uv", path=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    source = f"git+{ROOT.as_uri()}"
+    if way == "wheel":
+        run(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT)
+        (source,) = tmp_path.glob("*-py3-none-any.whl")
+    run(uv, "venv", "--python", sys.executable, tmp_path / "env")
+    run(uv, "pip", "install", "--python", tmp_path / "env", source)
+    done = run(
+        tmp_path / "env" / "bin" / "treewright", "train", "example:credit", PWD=str(tmp_path), NUMBA_CACHE_DIR=""
+    )
+    assert "checking_status in" in done.stdout
