@@ -24,14 +24,15 @@ Data = Annotated[
     str,
     Parameter(
         allow_leading_hyphen=True,
-        help="A CSV or Parquet file, - for standard input, or example:loan, example:credit or example:concrete.",
+        help="A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file; - for standard input; "
+        "or example:loan, example:credit or example:concrete.",
     ),
 ]
 ModelFile = Annotated[str, Parameter(help="A model file that train wrote.")]
 Language = Annotated[Literal["en", "zh"], Parameter(help="English or Chinese.")]
 Output = Annotated[str | None, Parameter(name=["--output", "-o"])]
 Training = Annotated[Options | None, Parameter(name="*", group="Training")]
-Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading a text file")]
+Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading a file")]
 
 
 @app.command(sort_key=1)
@@ -157,35 +158,13 @@ def predict(
     Parameters
     ----------
     output
-        A .csv, .tsv or .parquet file. By default CSV goes to standard output.
+        A .csv, .tsv, .xlsx or .parquet file. By default CSV goes to standard output.
     spellings
-        Whether a level that differs from a known one only in letter case or width is merged with it, or kept apart.
+        Whether a level that differs from a known one only in letter case, width or spaces is merged with it.
     """
-    import polars as pl
+    from treewright.cli.scoring import score_file
 
-    from treewright.data.table import Table
-    from treewright.data.writing import check_format, write_table
-    from treewright.model.model import load
-
-    check_format(output)
-    if output is not None:
-        check_output(output, [model, data])
-    fitted, table = load(model), Table.of(data, **_given(reading))
-    for text in table.notes:
-        note(text)
-    with announcing_compilation():
-        scores = fitted.predict_table(table, spellings=spellings)
-    kept = []
-    for name in table.names:
-        free = name
-        while free in scores.columns or (free != name and free in table.names):
-            free += "_input"
-        if free != name:
-            note(f"The input's column {name!r} is kept as {free!r}.")
-        kept.append(table.given(name).alias(free))
-    write_table(pl.DataFrame([*kept, *scores]), output)
-    if output is not None:
-        note(f"Scored {table.n_rows:,} rows into {output}")
+    score_file(model, data, output, spellings, _given(reading))
 
 
 def _given(reading: ReadOptions | None) -> dict:
