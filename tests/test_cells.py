@@ -66,6 +66,9 @@ def test_numbers(cells, expected):
         ["A1", "B2", "C3", "4"],
         ["1.2.3", "1.2.10"],
         ["10:30", "11:45"],
+        ["1st", "2nd", "3rd", "4th", "5th", "6th"],
+        ["1级", "2级", "3级"],
+        ["12A", "12B", "13C", "14A", "15D"],
         [f"{n}" for n in range(30)] + [f"PC {n}" for n in range(10)],
     ],
 )
@@ -94,6 +97,9 @@ def test_a_column_that_is_nearly_all_missing_is_still_numeric():
         ([str(n) for n in range(50)] + ["unknown"] * 70, r"'unknown' on row 51.*70 cells"),
         (["12", "1,234"], r"'1,234' on row 2, which could be 1234.0 or 1.234.*--decimal"),
         (["1.5", "2.5", "3,5"], "'3,5' on row 3"),
+        (["12 kg", "15kg", "7.5 kg"], r"'12 kg' on row 1.*--units.*'kg'.*--nominal"),
+        (["12", "15", "31", "20岁"], r"'20岁' on row 4.*--units.*'岁'"),
+        (["5 USD", "5 EUR"], "'5 EUR' on row 2.*one currency"),
         (["$5", "€5"], "'€5' on row 2.*one currency"),
         (["01/01/2024", "01/02/2024"], r"'01/02/2024' on row 2.*2024-02-01 or 2024-01-02.*--date-order"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "'01/15/2024' on row 3"),
@@ -115,11 +121,18 @@ def test_doubt_is_an_error(cells, message):
         (Style(decimal=","), ["1.234"], [1234]),
         (Style(missing=("unknown", "-999")), ["1.5", "unknown", "-999.0"], [1.5, None, None]),
         (Style(date_order="dmy"), ["01/02/2024", "24/01/65"], [date(2024, 2, 1), date(1965, 1, 24)]),
+        (Style(units=("kg", "m²")), ["12 kg", "1.5kg", "3", "NA"], [12, 1.5, 3, None]),
+        (Style(units=("kg", "m²")), ["12 m²"], [12]),
         (Style(date_order="mdy"), ["01/02/2024"], [date(2024, 1, 2)]),
     ],
 )
 def test_options_settle_doubt(style, cells, expected):
     assert infer(column(*cells), style).to_list() == expected
+
+
+def test_two_units_in_a_column_are_an_error():
+    with pytest.raises(TreewrightError, match=r"'500 g' on row 2.*in kg"):
+        infer(column("1 kg", "500 g"), Style(units=("g", "kg")))
 
 
 def test_a_cell_that_contradicts_an_option_is_an_error():

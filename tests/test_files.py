@@ -119,11 +119,18 @@ def test_cells_stay_as_typed(read, content, columns):
     [
         ("", "empty"),
         ("\ufeff\n \n", "empty"),
-        (b"PK\x03\x04\x14\0", "Excel.*as CSV"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Excel.*as CSV"),
+        (b"PK\x03\x04\x14\0", "damaged Excel workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "damaged Excel workbook"),
         (bytes(range(256)) * 4, "binary.*as CSV"),
         (bytes(range(128)) * 4, "binary.*as CSV"),
-        ('[{"a": 1, "b": 2}]', "JSON"),
+        ("<html><table>", "web page"),
+        ('{"a": 1}\n\n{"a": 2\n', "Line 3 is not a JSON object"),
+        ('{"a": [1, 2], "b": [3, 4]}', "one object for each row"),
+        (b"$FL2@(#) cut", "SPSS file is damaged"),
+        (b"ARROW1\0\0cut", "Arrow.*cut short"),
+        ("a,b\nx,1\ny,2\nz,4\n,7\n", "totals row.*line 5.*'7'.*'b'.*--totals"),
+        ("a,b,c\nx,1,5\ny,2,5\nz,4,5\nAll,7,15\n", "totals row.*line 5"),
+        pytest.param(",".join(map(str, range(100_001))), "100,001 columns, and the limit is 100,000", id="wide"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip.*cut short"),
         (b"PAR1\x15\x04\x15", "Parquet.*cut short"),
         ("a,b, a\n1,2,3\n", "'a' more than once"),
@@ -145,6 +152,27 @@ def test_a_bad_file_is_explained(read, content, message):
 
 def test_a_file_with_no_header_gets_a_note(read):
     assert "only numbers" in read("1,2.5\n3,4.5\n").notes[0]
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_an_option_settles_a_totals_row(read, label):
+    content = f"a,b\nx,1\ny,2\nz,4\n{label},7\n"
+    assert typed(read(content, totals="drop"))["b"] == [1, 2, 4]
+    assert typed(read(content, totals="keep"))["b"] == [1, 2, 4, 7]
+    assert typed(read(CLEAN, totals="drop")) == TABLE
+
+
+@pytest.mark.parametrize(
+    "content", ["a,b\nw,1\nx,2\ny,4\nz,7\n", "a,b\nx,1\ny,2\n,3\n", "a,b,c,d\nx,1,5,5\ny,2,5,5\nz,4,5,5\n,7,5,5\n"]
+)
+def test_a_sum_by_chance_is_data(read, content):
+    assert read(content).frame.height == content.count("\n") - 1
+
+
+@pytest.mark.parametrize("text", ["a\n北京\n", "é\n1\n", "性别,y\n男,1\n"])
+def test_a_tiny_file_in_utf_8(read, text):
+    file = read(text)
+    assert (file.frame.write_csv(), file.hint) == (text, "")
 
 
 def test_a_firm_named_total_is_data(read):
@@ -204,12 +232,12 @@ def test_standard_input(monkeypatch):
 def test_parquet_keeps_its_types(read):
     frame = pl.DataFrame({"code": ["1", "2"], "day": [date(2024, 1, 5), None]})
     frame.write_parquet(buffer := io.BytesIO())
-    file = read(buffer.getvalue(), decimal=",")
+    file = read(buffer.getvalue(), separator=",")
     assert file.frame.equals(frame)
-    assert file.style is None
+    assert not file.is_text
     frame.clear().write_parquet(buffer := io.BytesIO())
     assert read(buffer.getvalue()).frame.schema == frame.schema
-    assert "--decimal" in file.notes[0]
+    assert "--separator" in file.notes[0]
 
 
 @pytest.mark.parametrize(("name", "rows"), [("loan", 14), ("credit", 1000), ("concrete", 1030)])

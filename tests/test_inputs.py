@@ -53,6 +53,14 @@ def test_arrays_in_any_layout(layout):
     assert model.predict(layout(numbers.to_numpy())).tolist() == expected.predict(numbers).tolist()
 
 
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Int32, pl.UInt8, pl.UInt64, pl.Float32, pl.Decimal(5, 2)])
+def test_numbers_of_any_width(dtype, tmp_path):
+    table = pl.DataFrame({"x": pl.Series([1, 5, 9]).cast(dtype), "y": ["a", "b", "b"]})
+    table.write_parquet(path := tmp_path / "t.parquet")
+    model = tw.train(path, "y", prune="none", missing="9")
+    assert model.rules().to_table()["if"].to_list() == ["x < 3", "x >= 3"]
+
+
 def test_an_array_may_hold_its_target():
     data = np.array([[1, 5, 0], [2, 5, 1]] * 5)
     model = tw.train(data, 2, prune="none")
@@ -130,6 +138,41 @@ def test_spellings_of_one_level_are_never_silently_apart(tmp_path):
     assert clean.predict(path, spellings="merge").tolist() == table["y"].to_list()
 
 
+@pytest.mark.parametrize("twin", ["Sa\u0303o Paulo", "São\xa0Paulo", "São  Paulo", "São Paulo\u200b"])
+def test_levels_and_names_that_only_look_alike(twin, tmp_path):
+    repeated(("São Paulo", "a", 5), (twin, "a", 1), ("Rio", "b", 6)).write_csv(path := tmp_path / "t.csv")
+    with pytest.raises(tw.TreewrightError, match="--spellings"):
+        tw.train(path, "y")
+    assert tw.train(path, "y", spellings="merge").schema.features[0].levels == ("Rio", "São Paulo")
+    assert tw.train({"x": [1, 2], twin: ["a", "b"]}, "são paulo").target == twin
+
+
+def test_a_word_among_numbered_classes(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n" + "1,0\n2,1\n" * 5 + "3,other\n3,NA\n")
+    with pytest.raises(tw.TreewrightError, match="'other' on line 12"):
+        tw.train(path, "y")
+    with pytest.warns(tw.TreewrightWarning, match=r"rarest are 'other'.*--missing"):
+        assert tw.train(path, "y", task="classification").classes == ["0", "1", "other"]
+    assert tw.train(path, "y", task="classification", missing="other").classes == [0, 1]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("trained", "cells"),
+    [
+        (["007", "010"], ["007", "010"]),
+        (["1", "2"], ["1.0", "2.0"]),
+        ([dt.date(2024, 1, 1), dt.date(2024, 1, 9)], ["20240101", "20240109"]),
+        ([1.5, 9.5], ["001", "009"]),
+        ([False, True], ["FALSE", "TRUE"]),
+    ],
+)
+def test_a_scoring_file_may_be_typed_otherwise(trained, cells, tmp_path):
+    model = tw.train({"x": trained * 3, "y": ["a", "b"] * 3}, "y", prune="none")
+    (path := tmp_path / "t.csv").write_text("\n".join(["x", *cells]))
+    assert model.predict(path).tolist() == model.predict(tw.read(path)).tolist() == ["a", "b"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -172,6 +215,7 @@ def test_a_mistake_is_named(options, message):
         (TABLE, {"encoding": "gbk"}, "already in memory"),
         (pd.DataFrame([[1, 2, 3]], columns=["x", "x", "y"]), {}, "More than one column is named 'x'"),
         (pl.DataFrame({"x": range(2000), "y": [f"c{i}" for i in range(2000)]}), {}, "limit is 1,000"),
+        (pl.DataFrame({"x": range(100_001), "y": 1}), {"nominal": ["x"]}, "100,001 levels.*limit is 100,000"),
         (42, {}, "must be a file name, a table"),
     ],
 )

@@ -7,12 +7,14 @@ import os
 import stat
 import subprocess
 import sys
+from datetime import datetime
 
+import openpyxl
 import polars as pl
 import pytest
 
 from treewright.atomic import check_output, replacing
-from treewright.data.writing import check_format, write_table
+from treewright.data.writing import check_format, write_batches, write_table
 from treewright.errors import TreewrightError
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -43,6 +45,40 @@ def test_no_text_runs_as_a_formula(monkeypatch, dtype):
     assert written == ["'=name", *("'" + cell for cell in formulas), *harmless]
 
 
+def test_a_late_batch_can_call_for_the_byte_order_mark(tmp_path):
+    cells = [f"{n:099}" for n in range(50_000)]
+    write_batches([pl.DataFrame({"a": cells}), pl.DataFrame({"a": ["北"]})], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == "\n".join(["\ufeffa", *cells, "北\n"]).encode()
+
+
+def test_excel_shows_cells_as_typed_and_runs_none(tmp_path):
+    columns = {
+        "=name": (["=1+1", "{=A1}"], ["=1+1", "{=A1}"]),
+        "code": (["007", "7"], ["007", "7"]),
+        "card": (["1234567890123456789", "1"], ["1234567890123456789", "1"]),
+        "key": ([2**62, 1], ["4611686018427387904", "1"]),
+        "price": (["1.50", "-2"], [1.5, -2]),
+        "day": (["2024-01-25", None], [datetime(2024, 1, 25), None]),
+        "城市": (["北京", "http://a.b"], ["北京", "http://a.b"]),
+        "p": ([0.25, float("nan")], [0.25, None]),
+        "flag": ([True, False], [True, False]),
+    }
+    write_table(pl.DataFrame({name: given for name, (given, _) in columns.items()}), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert {name: cells for name, *cells in sheet.iter_cols(values_only=True)} == {
+        name: shown for name, (_, shown) in columns.items()
+    }
+    assert "f" not in {cell.data_type for row in sheet for cell in row}
+    assert sheet["E2"].number_format == "0.00"
+
+
+@pytest.mark.parametrize(("cells", "limit"), [(range(1_048_576), "1,048,575 rows"), (["x" * 32_768], "32,767")])
+def test_what_excel_cannot_hold_is_refused(tmp_path, cells, limit):
+    with pytest.raises(TreewrightError, match=rf"{limit}.*\.csv"):
+        write_table(pl.DataFrame({"a": cells}), tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_no_rows(tmp_path):
     write_table(pl.DataFrame(schema={"a": pl.String, "b": pl.Int64}), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "a,b\n"
@@ -58,8 +94,8 @@ def test_parquet_holds_what_csv_cannot(tmp_path):
 
 
 def test_an_unknown_extension_is_refused():
-    with pytest.raises(TreewrightError, match=r"out\.xlsx.*'\.csv'"):
-        check_format("out.xlsx")
+    with pytest.raises(TreewrightError, match=r"out\.xls\..*'\.csv'"):
+        check_format("out.xls")
 
 
 def test_bad_outputs_are_refused(tmp_path):

@@ -45,7 +45,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             raise PermissionError(errno.EACCES, "It is read-only")
         temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
         try:
-            with temporary.open("xb") as file:
+            with temporary.open("x+b") as file:
                 if target.exists():
                     shutil.copymode(target, temporary)
                 yield file

@@ -1,33 +1,61 @@
-"""The work of `predict`: read rows, score them, and write them out beside their scores."""
+"""The work of `predict`: read rows in batches, score them, and write them out beside their scores."""
 
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
 import polars as pl
 
 from treewright.atomic import check_output
 from treewright.cli.terminal import announcing_compilation, note
+from treewright.data.schema import UnseenLevels
 from treewright.data.table import Table
-from treewright.data.writing import check_format, write_table
-from treewright.model.model import load
+from treewright.data.writing import check_format, write_batches
+from treewright.model.model import Model, load
 
 
 def score_file(model: str, data: str, output: str | None, spellings: str | None, reading: dict[str, Any]) -> None:
     check_format(output)
     if output is not None:
         check_output(output, [model, data])
-    fitted, table = load(model), Table.of(data, **reading)
-    for text in table.notes:
-        note(text)
+    scorer = _Scorer(load(model), spellings)
     with announcing_compilation():
-        scores = fitted.predict_table(table, spellings=spellings)
-    kept = []
-    for name in table.names:
-        free = name
-        while free in scores.columns or (free != name and free in table.names):
-            free += "_input"
-        if free != name:
-            note(f"The input's column {name!r} is kept as {free!r}.")
-        kept.append(table.given(name).alias(free))
-    write_table(pl.DataFrame([*kept, *scores]), output)
+        write_batches(scorer.score(Table.batches(data, **reading)), output)
     if output is not None:
-        note(f"Scored {table.n_rows:,} rows into {output}")
+        note(f"Scored {scorer.n_rows:,} {'row' if scorer.n_rows == 1 else 'rows'} into {output}")
+
+
+class _Scorer:
+    """Scores the batches of one file, and says each thing about it once."""
+
+    def __init__(self, model: Model, spellings: str | None) -> None:
+        self.model, self.spellings, self.n_rows = model, spellings, 0
+        self.note_once = cache(note)
+
+    def score(self, tables: Iterable[Table]) -> Iterator[pl.DataFrame]:
+        unseen = UnseenLevels(0, {})
+        for table in tables:
+            for text in table.notes:
+                self.note_once(text)
+            with warnings.catch_warnings(record=True) as caught:
+                scores = self.model.predict_table(table, spellings=self.spellings)
+            for warning in caught:
+                if isinstance(warning.message, UnseenLevels):
+                    unseen += warning.message
+                else:
+                    self.note_once(f"Warning: {warning.message}")
+            self.n_rows += table.n_rows
+            yield pl.DataFrame([*self._inputs(table, scores.columns), *scores])
+        if unseen.n_rows:
+            warnings.warn(unseen, stacklevel=1)
+
+    def _inputs(self, table: Table, taken: list[str]) -> Iterator[pl.Series]:
+        """Yield the columns as they are in the file, under names that the scores leave free."""
+        for position, name in enumerate(table.names):
+            free = name
+            while free in taken or (free != name and free in table.names):
+                free += "_input"
+            if free != name:
+                self.note_once(f"The input's column {name!r} is kept as {free!r}.")
+            yield table.fetch(position).alias(free)

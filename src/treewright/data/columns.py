@@ -3,11 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
 
-from treewright.data.schema import Feature, Kind, Level, as_codes, as_levels, fold, match_levels, report_spellings
+from treewright.data.cells import fold
+from treewright.data.limits import MOST_LEVELS
+from treewright.data.schema import Feature, Kind, Level, as_codes, as_levels, match_levels, report_spellings
 from treewright.errors import TreewrightError, listing, option
 from treewright.options import Spellings
 
@@ -30,7 +33,7 @@ def has_identifier_name(name: str) -> bool:
 def kind_of(series: pl.Series) -> Kind | None:
     """Return the kind that a column's type implies, or None if a tree cannot use it."""
     dtype = series.dtype
-    if dtype.is_integer() and not series.is_between(-(2**53), 2**53).all():
+    if dtype.is_integer() and any(abs(cast(int, end or 0)) > 2**53 for end in (series.min(), series.max())):
         return "nominal"  # as floats, such numbers would merge
     if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
         return "numeric"
@@ -64,7 +67,13 @@ def learn_levels(
     if order is None and isinstance(series.dtype, pl.Enum) and kind == "ordinal":
         order = series.dtype.categories.to_list()
     series = as_levels(series)
-    distinct = series.drop_nulls().unique().sort()
+    distinct = series.drop_nulls().unique()
+    if len(distinct) > MOST_LEVELS:
+        raise TreewrightError(
+            f"Column {name!r} has {len(distinct):,} levels, and the limit is {MOST_LEVELS:,}. "
+            f"Group them, or name the column in {option('ignore')}."
+        )
+    distinct = distinct.sort()
     values = levels = distinct.to_list()
     if series.dtype == pl.String:
         if blank := [value for value in values if value.isspace()]:
@@ -97,8 +106,8 @@ def _settle_spellings(
         return values
     if spellings is None:
         alike = next(group for group in groups.values() if len(group) > 1)
-        problem = f"Column {series.name!r} holds {listing(alike)}, which differ only in letter case, width or spaces."
-        report_spellings(problem, from_text_file)
+        ways = "letter case, width, spaces or the way that accents are stored"
+        report_spellings(f"Column {series.name!r} holds {listing(alike)}, which differ only in {ways}.", from_text_file)
         return values
     counts = dict(series.alias("level").value_counts().iter_rows())
     return sorted(max(group, key=counts.__getitem__) for group in groups.values())

@@ -1,20 +1,22 @@
 """From a table and the column options to the encoded rows that training sees."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from treewright.data.cells import NO_VALUE
 from treewright.data.columns import is_identifier, kind_of, learn_levels
+from treewright.data.limits import MOST_CLASSES, check_width
 from treewright.data.matrix import Matrix
 from treewright.data.schema import Feature, Kind, Schema, as_levels, as_numbers
 from treewright.data.table import Table, to_series
-from treewright.errors import TreewrightError, option
+from treewright.errors import TreewrightError, TreewrightWarning, listing, option
 from treewright.options import Options, Task
 from treewright.workers import Workers
 
-MOST_CLASSES = 1000
 #: A target of whole numbers is taken for classes if it has at most this many values.
 _FEW_CLASSES = 10
 #: The largest size of a target or a sum of frequencies whose sums of squares cannot overflow.
@@ -52,6 +54,7 @@ def prepare(table: Table, target: Any, options: Options, keep_blank_rows: bool, 
     """Encode a table for training. `target` is a column's name or an array, and `weights` an array or None."""
     if not table.n_rows:
         raise TreewrightError("The table is empty: it has no rows to train on.")
+    check_width(len(table.names))
     roles = _Roles(table, target, options)
     y = _read_target(table, target, roles, options.task)
     rows = _Rows(table.n_rows)
@@ -185,7 +188,9 @@ def _read_target(table: Table, target: Any, roles: _Roles, task: Task | None) ->
     elif roles.target in roles.nominal or roles.target in roles.ordinal:
         return _Column(table.labels(roles.target), "nominal")
     else:
-        series = table.typed(roles.target)
+        series = _read_classes(table, roles.target) if task == "classification" else table.typed(roles.target)
+    if task == "regression" and roles.target in table.labelled:
+        series = table.given(series.name)
     kind = kind_of(series)
     if task is None and kind in (None, "date", "datetime"):
         raise TreewrightError(f"The target {series.name!r} holds {series.dtype} values. It needs classes or numbers.")
@@ -194,6 +199,22 @@ def _read_target(table: Table, target: Any, roles: _Roles, task: Task | None) ->
     if series.dtype == pl.String:
         series = series.set(series.str.contains(r"^\s+$"), None)
     return _Column(series, "nominal")
+
+
+def _read_classes(table: Table, name: str) -> pl.Series:
+    """Read a target that is known to hold classes, so that words among its numbers are classes too."""
+    try:
+        return table.typed(name)
+    except TreewrightError:
+        labels = table.labels(name)
+    labels = labels.set(labels.str.contains(NO_VALUE).fill_null(False), None)
+    classes = listing(labels.drop_nulls().value_counts(sort=True, name=f"{name} rows").to_series().reverse(), 5)
+    message = (
+        f"The target {name!r} is not all numbers, so each text in it is a class; the rarest are {classes}. "
+        f"List any that stands for no value in {option('missing')}."
+    )
+    warnings.warn(message, TreewrightWarning, stacklevel=2)
+    return labels
 
 
 def _looks_like_classes(series: pl.Series) -> bool:
@@ -207,12 +228,12 @@ def _looks_like_classes(series: pl.Series) -> bool:
 
 
 def _encode_target(column: _Column, options: Options, table: Table) -> tuple[Feature, np.ndarray]:
-    target, y = _encode(column, options, table)
-    if len(target.levels) > MOST_CLASSES:
+    if column.kind == "nominal" and (n_classes := as_levels(column.series).n_unique()) > MOST_CLASSES:
         raise TreewrightError(
-            f"The target {target.name!r} has {len(target.levels):,} classes, and the limit is {MOST_CLASSES:,}. "
+            f"The target {column.series.name!r} has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}. "
             f"If it holds amounts, set {option('task')} to 'regression'."
         )
+    target, y = _encode(column, options, table)
     if not np.abs(y).max() < _LARGEST:
         raise TreewrightError(
             f"The target {target.name!r} holds {y[np.abs(y).argmax()]}, which is too large to average."
@@ -222,7 +243,7 @@ def _encode_target(column: _Column, options: Options, table: Table) -> tuple[Fea
 
 def _encode(column: _Column, options: Options, table: Table) -> tuple[Feature, np.ndarray]:
     if column.kind in ("nominal", "ordinal"):
-        return learn_levels(*column, options.spellings, table.style is not None)
+        return learn_levels(*column, options.spellings, table.is_text)
     return Feature(column.series.name, column.kind), as_numbers(column.series, column.kind, None)
 
 
@@ -244,7 +265,8 @@ def _read_weights(table: Table, column: str | None, given: Any, rows: _Rows, rol
         found = "nothing" if np.isnan(values[bad[0]]) else f"{values[bad[0]]:g}"
         advice = f" For relative weights, use {option('weight')}." if role == "frequency" and values[bad[0]] > 0 else ""
         raise TreewrightError(
-            f"A {role} must be {wanted} from 0 up, but {series.name!r} has {found} in row {bad[0] + 1}.{advice}"
+            f"A {role} must be {wanted} from 0 up, but {series.name!r} has {found} "
+            f"in {table.place(int(bad[0]))}.{advice}"
         )
     rows.keep(values > 0, f"a {role} of zero")
     return values

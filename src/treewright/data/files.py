@@ -1,4 +1,4 @@
-"""Open a file, standard input or a packaged example, and hand its bytes to the reader for its format."""
+"""Open a file, standard input or a packaged example, and hand it to the reader for its format."""
 
 import gzip
 import io
@@ -6,130 +6,164 @@ import os
 import re
 import sys
 import zlib
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-
-import charset_normalizer
-import polars as pl
+from typing import BinaryIO, cast
 
 from treewright.atomic import local_path
+from treewright.data import decoding
 from treewright.data.cells import Style
+from treewright.data.columnar import read_arrow, read_parquet
+from treewright.data.contents import File
 from treewright.data.delimited import read_delimited
-from treewright.data.layout import HEAD_BYTES
+from treewright.data.json_lines import read_json_lines
 from treewright.data.read_options import ReadOptions
+from treewright.data.statistical import read_statistical
+from treewright.data.workbooks import read_workbook
 from treewright.errors import TreewrightError, option, suggest
 
 EXAMPLES = {"loan": "提供贷款", "credit": "class", "concrete": "compressive_strength"}
 """Each packaged example, with its target."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp950", "cp1252"]
-_FAMILIAR_NAMES = {"gb18030": "GBK", "cp950": "Big5", "cp1252": "Windows-1252", "utf_16_le": "UTF-16LE"}
-_OTHER_FORMATS = {
-    rb"PK\x03\x04": "an Excel workbook or a zip archive",
-    rb"\xd0\xcf\x11\xe0": "an Excel workbook",
-    rb"\$FL[23]@": "an SPSS file",
-    rb"%PDF-": "a PDF document",
-    rb"(?i)\s*<(?:\?xml|!doctype|html|table)": "a web page or XML",
-    rb'\s*(?:\[\s*)?\{\s*"': "JSON",
+BATCH_SIZE = 1 << 23
+"""About how many characters of text, or bytes of numbers, are in a batch."""
+
+_SIGNATURES = {
+    "Parquet": rb"PAR1\x15",
+    "Arrow": rb"ARROW1\0|\xff{4}",
+    "Excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "SPSS": rb"\$FL[23]@",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\0",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
 }
-_SAVE_AS = "Save the table as CSV or Parquet."
-
-
-@dataclass(frozen=True)
-class File:
-    """A table as it was found in a file."""
-
-    frame: pl.DataFrame
-    """Delimited text as String columns, with the cells as typed; Parquet with its own types."""
-    style: Style | None = None
-    """How to type the text columns; None when the format has its own types."""
-    notes: tuple[str, ...] = ()
-    """Sentences on how the file was read, for a summary."""
-    hint: str = ""
-    """A sentence on the guessed encoding, for a message about a column that was not found."""
-    target: str | None = None
-    """An example's own target."""
+_NOT_TABLES = {
+    rb"%PDF-": "a PDF document",
+    rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|meta)": "a web page or XML",
+    rb"FEA1": "in the first version of Feather",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed, and not by gzip",
+}
+#: The options that only some formats have a use for.
+_FORMATS_OF = {
+    "encoding": ("CSV", "JSON Lines", "SPSS", "Stata", "SAS", "SAS transport"),
+    "separator": ("CSV",),
+    "header_line": ("CSV", "Excel"),
+    "totals": ("CSV", "Excel"),
+    "sheet": ("Excel",),
+}
 
 
 def open_file(source: str | os.PathLike[str], options: ReadOptions) -> File:
     """Read a local file, `-` for standard input, or `example:<name>`. The content decides the format, not the name."""
-    name = os.fspath(source)
+    (file,) = open_batches(source, options, None)
+    return file
+
+
+def open_batches(source: str | os.PathLike[str], options: ReadOptions, size: int | None) -> Iterator[File]:
+    """Read CSV or Parquet in batches of about `size`, and anything else whole. There is always at least one batch."""
+    name, target = os.fspath(source), None
+    label = "standard input" if name == "-" else name
     if name.startswith("example:"):
         example = name.removeprefix("example:")
         if example not in EXAMPLES:
             raise TreewrightError(f"There is no {name!r}. {suggest(example, EXAMPLES)}")
-        path = Path(__file__).with_name("examples") / f"{example}.csv"
-        return replace(open_file(path, replace(options, encoding="utf-8")), target=EXAMPLES[example])
-    label = "standard input" if name == "-" else name
+        name, target = str(Path(__file__).with_name("examples") / f"{example}.csv"), EXAMPLES[example]
+        options = replace(options, encoding="utf-8")
+    style = Style(options.decimal, tuple(options.missing or ()), options.date_order, tuple(options.units or ()), label)
     try:
-        data = _load(name)
-        return _read_parquet(data, options) if data.startswith(b"PAR1\x15") else _read_text(data, label, options)
+        kind, files = _read(_Source(name), options, style, size)
+        unused = tuple(
+            f"It is {kind} data, so {option(setting)} was not used."
+            for setting, formats in _FORMATS_OF.items()
+            if getattr(options, setting) and kind not in formats
+        )
+        for file in files:
+            yield replace(file, notes=file.notes + unused, target=target)
     except TreewrightError as error:
         raise TreewrightError(f"Cannot read {label}. {error}") from None
 
 
-def _load(name: str) -> bytes:
-    path = local_path(name)
-    try:
-        if path.is_dir():
-            raise TreewrightError("It is a folder. Name one file in it.")
-        data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except FileNotFoundError:
-        advice = "Only local files are read." if "://" in name else f"Looked in {path.absolute().parent}."
-        raise TreewrightError(f"There is no such file. {advice}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise TreewrightError("It is a gzip file that is damaged or cut short.") from None
-    except OSError as error:
-        raise TreewrightError(f"{error.strerror or error}.") from None
+class _Source:
+    """Bytes that can be read more than once: a file on disk, or all that came through a pipe. Gzip is undone."""
 
+    def __init__(self, name: str) -> None:
+        self.name, self.path = name, local_path(name)
+        self.held: bytes | None = None
+        with self._explained():
+            if self.path.is_dir():
+                raise TreewrightError("It is a folder. Name one file in it.")
+            if name == "-" or not self.path.is_file():
+                self.held = sys.stdin.buffer.read() if name == "-" else self.path.read_bytes()
+            with self._stored() as stream:
+                self.is_packed = stream.read(2) == b"\x1f\x8b"
 
-def _read_parquet(data: bytes, options: ReadOptions) -> File:
-    try:
-        frame = pl.read_parquet(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise TreewrightError(f"It is a Parquet file that is damaged or cut short ({error}).") from None
-    given = [name for name, value in asdict(options).items() if value]
-    return File(frame, notes=tuple(f"Parquet has its own types, so {option(name)} was not used." for name in given))
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with self._explained(), self._stored() as stream:
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if self.is_packed else stream
 
+    def read(self, size: int = -1) -> bytes:
+        with self.open() as stream:
+            return stream.read(size)
 
-def _read_text(data: bytes, label: str, options: ReadOptions) -> File:
-    for signature, kind in _OTHER_FORMATS.items():
-        if re.match(signature, data):
-            raise TreewrightError(f"It is {kind}. {_SAVE_AS}")
-    data, guess = _to_utf8(data, options.encoding)
-    hint = f"The encoding was guessed to be {guess}; if that is wrong, set {option('encoding')}." if guess else ""
-    try:
-        frame, style, notes = read_delimited(_plain_lines(data), options)
-    except TreewrightError as error:
-        raise TreewrightError(f"{error} {hint}".strip()) from None
-    return File(frame, replace(style, source=label), (hint, *notes) if hint else tuple(notes), hint)
+    def _stored(self) -> BinaryIO:
+        return self.path.open("rb", buffering=0) if self.held is None else io.BytesIO(self.held)
 
-
-def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
-    """Return the text as UTF-8, and the name of its encoding if that was a guess."""
-    if not encoding and data.isascii():  # Nothing to decode.
-        return data, None
-    if encoding:
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            return data.decode(encoding).encode(), None
-        except UnicodeError as error:
-            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise TreewrightError(f"Line {line} is not {encoding} text. Check {option('encoding')}.") from None
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise TreewrightError(f"It is binary, or text in an unusual encoding. {_SAVE_AS} Or set {option('encoding')}.")
-    if match.encoding == "utf_8":
-        return data, None
-    return str(match).encode(), _FAMILIAR_NAMES.get(match.encoding)
+            yield
+        except FileNotFoundError:
+            advice = "Only local files are read." if "://" in self.name else f"Looked in {self.path.absolute().parent}."
+            raise TreewrightError(f"There is no such file. {advice}") from None
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise TreewrightError("It is a gzip file that is damaged or cut short.") from None
+        except OSError as error:
+            raise TreewrightError(f"{error.strerror or error}.") from None
 
 
-def _plain_lines(data: bytes) -> bytes:
-    """Remove a byte-order mark, the NULs that pad fixed-width exports, and the line ends of old Macs."""
-    data = data.removeprefix(b"\xef\xbb\xbf")
-    start = data[:4096]
-    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", start)) * 50 > len(start):
-        raise TreewrightError(f"It is binary, not text. {_SAVE_AS}")
-    if b"\0" in data:
-        data = data.replace(b"\0", b"")
-    return re.sub(rb"\r(?!\n)", b"\n", data) if re.search(rb"\r[^\n]", data[:HEAD_BYTES]) else data
+def _read(source: _Source, options: ReadOptions, style: Style, size: int | None) -> tuple[str, Iterator[File]]:
+    """Return the name of the format, and the batches."""
+    head = source.read(decoding.GUESS_BYTES)
+    for signature, description in _NOT_TABLES.items():
+        if re.match(signature, head):
+            raise TreewrightError(f"It is {description}. {decoding.SAVE_AS}")
+    kind = next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
+    if kind is None:
+        return _read_text(source, head, options, style, size)
+    if kind == "Parquet":
+        on_disk = source.held is None and not source.is_packed
+        return kind, read_parquet(source.path.absolute() if on_disk else source.read(), style, size)
+    if kind == "Arrow":
+        return kind, iter([read_arrow(source.read(), style)])
+    if kind == "Excel":
+        return kind, read_workbook(source.read(), options, style)
+    catalog = source.path.with_suffix(".sas7bcat")
+    return kind, iter([read_statistical(source.read(), kind, catalog, options.encoding, style)])
+
+
+def _read_text(
+    source: _Source, head: bytes, options: ReadOptions, style: Style, size: int | None
+) -> tuple[str, Iterator[File]]:
+    encoding, hint = (options.encoding, "") if options.encoding else decoding.guess_encoding(head)
+    is_json = re.match(r'\ufeff?\s*(?:\[\s*)?\{\s*"', head[:1000].decode(encoding, "ignore"))
+
+    def blocks() -> Iterator[bytes]:
+        with source.open() as stream:
+            if size is None or is_json or len(head) < size:
+                yield decoding.whole_text(stream, encoding)
+            else:
+                yield from decoding.text_blocks(stream, encoding, size)
+
+    def files() -> Iterator[File]:
+        try:
+            for file in (
+                [read_json_lines(b"".join(blocks()), style)] if is_json else read_delimited(blocks, options, style)
+            ):
+                yield replace(file, notes=(hint, *file.notes), hint=hint) if hint else file
+        except TreewrightError as error:
+            raise TreewrightError(f"{error} {hint}".strip()) from None
+
+    return "JSON Lines" if is_json else "CSV", files()

@@ -3,38 +3,31 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
+from treewright.data.decoding import HEAD_BYTES, not_text
+from treewright.data.grid import SAMPLE_LINES, Header, Record, find_header
 from treewright.data.read_options import ReadOptions
 from treewright.errors import TreewrightError, option
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-HEAD_BYTES = 1_000_000
-"""How far to look for a habit of the program that wrote a file."""
-_SAMPLE_LINES = 100
-
-Record = tuple[int, list[str]]
-"""The line where a row starts, counted from 1, and its cells."""
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """Where the table is in a text, and how its cells are parted."""
 
     separator: str
-    header_line: int
-    header: list[str]
-    title_lines: int
+    has_padded_quotes: bool
+    """Whether a space stands between a separator and a quote, where Polars would take the quote for text."""
+    header: Header
 
 
-def records(data: bytes, separator: str, first_line: int) -> Iterator[Record]:
-    """Walk through the rows of UTF-8 text one by one: slowly, but knowing the line of each."""
-    padded = has_padded_quotes(data, separator)
-    reader = csv.reader(_lines(data, first_line), delimiter=separator, strict=True, skipinitialspace=padded)
-    line = first_line
+def records(data: bytes, separator: str, padded: bool, skipped: int, earlier: int = 0) -> Iterator[Record]:
+    """Walk through the rows of UTF-8 text below its first `skipped` lines: slowly, but knowing the line of each."""
+    reader = csv.reader(_lines(data, skipped), delimiter=separator, strict=True, skipinitialspace=padded)
+    line = first_line = earlier + skipped + 1
     try:
         for cells in reader:
             yield line, cells
@@ -46,41 +39,30 @@ def records(data: bytes, separator: str, first_line: int) -> Iterator[Record]:
         ) from None
 
 
-def has_padded_quotes(data: bytes, separator: str) -> bool:
-    """Say whether a space stands between a separator and a quote, where Polars would take the quote for text."""
-    return f'{separator} "'.encode() in data[:HEAD_BYTES]
-
-
-def filled(cells: list[str]) -> int:
-    """Count the cells that are not blank."""
-    return sum(1 for cell in cells if cell.strip())
-
-
-def is_measurement(cell: str) -> bool:
-    """Say whether a cell is a number that is unlikely to name a column, as a year might."""
-    return bool(re.fullmatch(r"(?!(?:19|20)\d\d$)[-+]?\d[\d.,]*", cell.strip()))
-
-
 def find_layout(data: bytes, options: ReadOptions) -> Layout:
     """Work out whatever the options leave open about UTF-8 text."""
     declared = re.match(rb'"?sep=([^"\r\n])"?[,;\t|]*[\r\n]', data, re.IGNORECASE)
     start = options.header_line or (2 if declared else 1)
     separator = options.separator or (declared[1].decode("latin-1") if declared else _find_separator(data, start))
-    rows = list(islice((row for row in records(data, separator, start) if filled(row[1])), _SAMPLE_LINES))
-    if options.header_line and (not rows or rows[0][0] != start):
-        raise TreewrightError(f"Line {start} holds no column names. Check {option('header_line')}.")
-    if not rows:
-        raise TreewrightError("It is empty.")
-    titles = 0 if options.header_line else _count_titles([cells for _, cells in rows])
-    return Layout(separator, *rows[titles], titles)
+    padded = f'{separator} "'.encode() in data[:HEAD_BYTES]
+    header = find_header(records(data, separator, padded, start - 1), options, "line")
+    if separator != ",":
+        header.notes.insert(0, f"Cells are separated by {SEPARATORS.get(separator, repr(separator))}.")
+    return Layout(separator, padded, header)
 
 
-def _lines(data: bytes, first_line: int) -> Iterator[str]:
-    return islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""), first_line - 1, None)
+def _lines(data: bytes, skipped: int) -> Iterator[str]:
+    try:
+        yield from islice(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline=""), skipped, None)
+    except UnicodeError:
+        try:
+            data.decode()  # Only this says where.
+        except UnicodeError as error:
+            raise not_text(error, "utf-8") from None
 
 
 def _find_separator(data: bytes, start: int) -> str:
-    sample = "".join(islice(filter(str.strip, _lines(data, start)), _SAMPLE_LINES))
+    sample = "".join(islice(filter(str.strip, _lines(data, start - 1)), SAMPLE_LINES))
     lines = re.sub(r'"[^"]*"', "x", sample).splitlines()
     if not lines:
         return ","
@@ -101,15 +83,3 @@ def _find_separator(data: bytes, start: int) -> str:
         choices = " or by ".join(SEPARATORS[mark] for mark in candidates)
         raise TreewrightError(f"Its cells could be separated by {choices}. Set {option('separator')}.")
     return dialect.delimiter
-
-
-def _count_titles(rows: list[list[str]]) -> int:
-    """Count the rows above the header: they fill half the table's width at most, and a row of names follows them."""
-    widths = Counter(map(len, rows))
-    usual = max(widths, key=lambda width: (widths[width], width))
-    used = max(filled(cells) for cells in rows if len(cells) == usual)
-    for position, cells in enumerate(rows):
-        over_index = len(cells) == usual and not cells[0].strip() and filled(cells) == used - 1
-        if filled(cells) * 2 > used or over_index:
-            return 0 if any(map(is_measurement, cells)) else position
-    return 0

@@ -3,12 +3,15 @@
 import polars as pl
 
 MARKS = (".", ",")
-_CURRENCY = r"(?:(?:US|HK|NT|[ACRS])?\p{Sc}|元)"
+CURRENCY = r"(?:(?:US|HK|NT|[ACRS])?\p{Sc}|元|USD|EUR|GBP|CHF|JPY|CNY|RMB|HKD|TWD)"
 # Whole parts, by decimal mark: plain, in threes, or in the Indian 12,34,567.
 _WHOLE = {
     ".": r"[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}",
     ",": r"[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+",
 }
+_AMOUNT_AND_WORD = r"^[-+]?[0-9][0-9.,]* ?([\p{L}°][\p{L}°/.]{0,11}[23]?)$"
+# These follow a number that names a rank or a group, and measures nothing.
+_RANK = r"(?i)^(?:th|[ap]m|.?[级級号號班类類组組等期区區型])$"
 
 
 def read_numbers(text: pl.Series, mark: str) -> pl.Series:
@@ -17,7 +20,7 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
     bare = (
         pl.col("text")
         .str.replace(r"[−–]", "-")
-        .str.replace(rf"^([-+(]?) ?{_CURRENCY} *| ?{_CURRENCY}(\)?)$", "${1}${2}")
+        .str.replace(rf"^([-+(]?) ?{CURRENCY} *| ?{CURRENCY}(\)?)$", "${1}${2}")
         .str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")
     )
     fits = pl.col("text").str.contains(rf"^[-+]?(?:{body}(?:[eE][-+]?[0-9]+| ?%)?|(?i:inf|infinity))$")
@@ -26,6 +29,12 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
     plain = digits.str.replace(",", ".", literal=True).str.replace("%", "e-2", literal=True)
     frame = text.to_frame("text").select(bare)
     return frame.select(pl.when(fits).then(plain.cast(pl.Float64, strict=False))).to_series()
+
+
+def units_of(text: pl.Series) -> pl.Series:
+    """Return the word that follows the number in each cell, as in 12 kg; null where there is none."""
+    words = text.str.extract(_AMOUNT_AND_WORD)
+    return words.set(words.str.contains(_RANK).fill_null(False), None)
 
 
 def evident_mark(text: pl.Series) -> str | None:

@@ -1,17 +1,18 @@
 """What the columns mean, and how their values become the numbers of a `Matrix`. It travels with the model."""
 
 import datetime
-import unicodedata
+import re
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
 
 from treewright.data import cells
+from treewright.data.cells import fold
 from treewright.data.matrix import Matrix
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, TreewrightWarning, listing, option
@@ -42,11 +43,6 @@ def spell(level: object) -> str:
     return str(int(level)) if isinstance(level, float) and level.is_integer() and abs(level) < 1e16 else str(level)
 
 
-def fold(text: str) -> str:
-    """Return what is left of a text without its letter case, width and outer spaces."""
-    return unicodedata.normalize("NFKC", text).casefold().strip()
-
-
 def as_levels(series: pl.Series) -> pl.Series:
     """Return a column as text, numbers or truth values, with blanks and NaN as nulls."""
     if series.dtype.is_float() or series.dtype.is_decimal():
@@ -64,7 +60,8 @@ def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.n
     """Return the values of a numeric, date or datetime feature as float64, with NaN for gaps."""
     if series.null_count() == len(series):
         return np.full(len(series), np.nan)
-    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+    is_compact_date = kind != "numeric" and series.dtype.is_integer()  # 20240125
+    if is_compact_date or series.dtype in (pl.String, pl.Categorical, pl.Enum):
         series = (cells.to_numbers if kind == "numeric" else cells.to_times)(series, style or cells.Style())
     if kind == "numeric" and (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         return series.cast(pl.Float64).to_numpy()
@@ -109,7 +106,9 @@ def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool =
         if not isinstance(value, str):
             return (retyped if is_text else places).get(value, np.nan)
         if is_text:
-            return places.get(value, places.get(fold(value), np.nan) if merge else np.nan)
+            if value not in places:  # A program that meets a gap among whole numbers writes the others as 7.0.
+                value = re.sub(r"^(-?[0-9]+)\.0$", r"\1", fold(value) if merge else value)
+            return places.get(value, np.nan)
         return places.get(_meaning(value), np.nan)
 
     return [place_of(value) for value in values]
@@ -133,6 +132,27 @@ def report_spellings(problem: str, from_text_file: bool) -> None:
     if from_text_file:
         raise TreewrightError(f"{problem} {advice}")
     warnings.warn(f"{problem} They are kept apart. {advice}", TreewrightWarning, stacklevel=2)
+
+
+class UnseenLevels(TreewrightWarning):
+    """Rows that were scored as missing a value. Those of several batches add up."""
+
+    def __init__(self, n_rows: int, levels: Mapping[str, Sequence[Any]]) -> None:
+        super().__init__(n_rows, levels)
+        self.n_rows, self.levels = n_rows, {name: sorted(set(found))[:4] for name, found in levels.items()}
+
+    def __add__(self, other: Self) -> Self:
+        names = self.levels | other.levels
+        levels = {name: [*self.levels.get(name, ()), *other.levels.get(name, ())] for name in names}
+        return type(self)(self.n_rows + other.n_rows, levels)
+
+    def __str__(self) -> str:
+        rows = "1 row has" if self.n_rows == 1 else f"{self.n_rows:,} rows have"
+        columns = (
+            f"{name} ({listing(found[:3])}{' and others' if found[3:] else ''})"
+            for name, found in sorted(self.levels.items())
+        )
+        return f"{rows} a level that training never saw, which is scored as missing: {'; '.join(columns)}."
 
 
 @dataclass(frozen=True)
@@ -169,7 +189,7 @@ class Schema:
         ):
             return Matrix.of(table.numbers)
         values = np.empty((len(self.features), table.n_rows))
-        unseen, n_unseen = [], np.zeros(table.n_rows, bool)
+        unseen, n_unseen = {}, np.zeros(table.n_rows, bool)
         for f in wanted:
             feature, column = self.features[f], columns[f]
             if column is None:
@@ -180,13 +200,10 @@ class Schema:
                 series = as_levels(table.labels(column))
                 values[f], strangers = self.encode_levels(feature, series, table)
                 if strangers:
-                    unseen.append(f"{feature.name} ({listing(strangers, 3)})")
+                    unseen[feature.name] = strangers
                     n_unseen |= np.isnan(values[f]) & series.is_not_null().to_numpy()
         if unseen:
-            n = int(n_unseen.sum())
-            rows = "1 row has" if n == 1 else f"{n:,} rows have"
-            message = f"{rows} a level that training never saw, which is scored as missing: {'; '.join(unseen)}."
-            warnings.warn(message, TreewrightWarning, stacklevel=2)
+            warnings.warn(UnseenLevels(int(n_unseen.sum()), unseen), stacklevel=2)
         return Matrix.of(values.T)
 
     def encode_levels(self, feature: Feature, series: pl.Series, table: Table) -> tuple[np.ndarray, list[Level]]:
@@ -204,5 +221,5 @@ class Schema:
             ]
             if alike:
                 problem = f"Column {feature.name!r} is spelled otherwise than in training: {', '.join(alike[:3])}."
-                report_spellings(problem, table.style is not None)
+                report_spellings(problem, table.is_text)
         return as_codes(series, distinct, codes), strangers

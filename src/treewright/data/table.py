@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from treewright.data import cells
-from treewright.data.files import open_file
+from treewright.data import cells, files
+from treewright.data.contents import File, Labelled
 from treewright.data.read_options import ReadOptions
 from treewright.errors import TreewrightError, listing, suggest
 
@@ -31,7 +31,10 @@ class Table:
     """The whole table, if it came as an array of numbers. It can then be used without a copy."""
     has_names: bool = True
     style: cells.Style | None = None
-    """Set for a text file, whose columns have yet to be typed."""
+    """Set for a file: how its text is to be read as numbers and dates."""
+    is_text: bool = False
+    """Whether the columns are cells as someone typed them, and have yet to be given their types."""
+    labelled: Mapping[str, Labelled] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     hint: str = ""
     target: str | None = None
@@ -43,8 +46,7 @@ class Table:
         for name in read_options.keys() - READ_OPTIONS:
             raise TreewrightError(f"There is no option {name!r} for reading. {suggest(name, sorted(READ_OPTIONS))}")
         if isinstance(data, str | os.PathLike):
-            file = open_file(data, ReadOptions(**read_options))
-            return cls._of_frame(file.frame, style=file.style, notes=file.notes, hint=file.hint, target=file.target)
+            return cls._of_file(files.open_file(data, ReadOptions(**read_options)))
         for name in (name for name, value in read_options.items() if value is not None):
             raise TreewrightError(f"The option {name} is for reading files, but the table is already in memory.")
         if isinstance(data, cls):
@@ -65,6 +67,15 @@ class Table:
         if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
             return cls._of_frame(data if isinstance(data, pl.DataFrame) else pl.DataFrame(data))
         return cls._of_array(data)
+
+    @classmethod
+    def batches(cls, source: str | os.PathLike[str], **read_options: Any) -> Iterator[Self]:
+        """Read a file as consecutive tables, in bounded memory if it is CSV or Parquet."""
+        return map(cls._of_file, files.open_batches(source, ReadOptions(**read_options), files.BATCH_SIZE))
+
+    @classmethod
+    def _of_file(cls, file: File) -> Self:
+        return cls._of_frame(**vars(file))
 
     @classmethod
     def _of_frame(cls, frame: pl.DataFrame, **about: Any) -> Self:
@@ -101,13 +112,17 @@ class Table:
             raise TreewrightError(f"More than one column is named {listing(twice)}. Rename them.")
         return positions
 
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self.names:
+            found[cells.fold(name)] = None if cells.fold(name) in found else name
+        return found
+
     def match(self, wanted: object) -> str | None:
-        """Return the column of this name, or the only one that differs from it in letter case alone."""
+        """Return the column of this name, or the only one that differs from it in letter case, width or spaces."""
         name = f"x{wanted}" if isinstance(wanted, int) and not self.has_names else str(wanted)
-        if name in self.positions:
-            return name
-        alike = [other for other in self.names if other.casefold() == name.casefold()]
-        return alike[0] if len(alike) == 1 else None
+        return name if name in self.positions else self._by_folded_name.get(cells.fold(name))
 
     def find(self, wanted: object, role: str) -> str:
         """Return the matching column, or say what it was wanted for."""
@@ -120,19 +135,31 @@ class Table:
             f"There is no column {wanted!r} ({role}). {suggest(wanted, self.names)} {self.hint}".strip()
         )
 
+    def place(self, row: int) -> str:
+        """Name a row as the user would look for it."""
+        return (self.style or cells.Style()).place(row)
+
     def given(self, name: str) -> pl.Series:
-        """Return a column as it was given: for a text file, as it was typed."""
-        return self.fetch(self.positions[name]).alias(name)
+        """Return a column's values: for a text file, the cells as they were typed."""
+        return self._unmarked(self.fetch(self.positions[name]).alias(name))
 
     def typed(self, name: str) -> pl.Series:
         """Return a column in its own type, which for a text file is inferred from all its rows."""
         if name not in self._typed:
-            self._typed[name] = cells.infer(self.given(name), self.style) if self.style else self.given(name)
+            is_category = name in self.labelled and self.labelled[name].is_category
+            column = self.labels(name) if is_category else self.given(name)
+            self._typed[name] = cells.infer(column, self.style) if self.style and self.is_text else column
         return self._typed[name]
 
     def labels(self, name: str) -> pl.Series:
-        """Return a column whose values are labels, so that a text file's stay text."""
-        return cells.to_text(self.given(name), self.style) if self.style else self.given(name)
+        """Return a column whose values are labels, so that a text file's stay text and codes get their words."""
+        if name in self.labelled:
+            return self._unmarked(self.labelled[name].labels)
+        return cells.to_text(self.given(name), self.style) if self.style and self.is_text else self.given(name)
+
+    def _unmarked(self, column: pl.Series) -> pl.Series:
+        """Apply the markers of missing values to a file with its own types. Text meets them when it is typed."""
+        return cells.without_markers(column, self.style) if self.style and not self.is_text else column
 
 
 def to_series(values: Any) -> pl.Series:
@@ -175,11 +202,13 @@ def read(source: str | os.PathLike[str], *, nominal: Sequence[str] = (), **optio
     Parameters
     ----------
     source
-        A CSV, TSV or Parquet file, `-` for standard input, or an example such as `example:credit`.
+        A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file, `-` for standard input, or an example such
+        as `example:credit`.
     nominal
         Columns to keep as text although they look like numbers.
     **options
-        `encoding`, `separator`, `decimal`, `missing`, `header_line` and `date_order`, for what cannot be worked out.
+        `encoding`, `separator`, `sheet`, `header_line`, `totals`, `decimal`, `date_order`, `units` and `missing`, for
+        what cannot be worked out.
 
     Examples
     --------

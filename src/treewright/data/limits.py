@@ -1,0 +1,14 @@
+"""The limits on a table's size. docs/limits.md lists them with the others."""
+
+from treewright.errors import TreewrightError
+
+MOST_COLUMNS = 100_000
+MOST_LEVELS = 100_000
+MOST_CLASSES = 1000
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise TreewrightError(
+            f"The table has {n_columns:,} columns, and the limit is {MOST_COLUMNS:,}. It needs one row for each case."
+        )
