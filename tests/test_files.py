@@ -63,6 +63,7 @@ def typed(file):
         ("Loans,,\n,,\n" + CLEAN, "line 3"),
         ('"Loans,\nnew"\n' + CLEAN, "line 3"),
         ("Loans, new\nBy Li, Wu\n" + CLEAN.replace(",", ";").replace("1.5", "1,5").replace("20", "20,0"), "line 3"),
+        (CLEAN.replace("Ann", "----,--,\nAnn"), "1 empty row"),
         (CLEAN.replace("Bob", "\n  \n,,\nBob"), "3 empty rows"),
     ],
 )
@@ -96,6 +97,7 @@ def test_a_guessed_encoding_is_named(read, encoding, name, text):
     ("content", "columns"),
     [
         (" a ,b\n007, x \n", {"a": ["007"], "b": [" x "]}),
+        pytest.param("a,b\n1," + "x" * 200_000, {"a": ["1"], "b": ["x" * 200_000]}, id="long"),
         ("a,b\n", {"a": [], "b": []}),
         ("a\nx y\nu;v\nz\n", {"a": ["x y", "u;v", "z"]}),
         ('a\n"1,5"\n"2,5"\n', {"a": ["1,5", "2,5"]}),
@@ -123,6 +125,7 @@ def test_cells_stay_as_typed(read, content, columns):
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "damaged Excel workbook"),
         (bytes(range(256)) * 4, "binary.*as CSV"),
         (bytes(range(128)) * 4, "binary.*as CSV"),
+        ('# export\n{"a": 1}\n', "Line 1 is not a JSON object"),
         ("<html><table>", "web page"),
         ('{"a": 1}\n\n{"a": 2\n', "Line 3 is not a JSON object"),
         ('{"a": [1, 2], "b": [3, 4]}', "one object for each row"),

@@ -138,7 +138,7 @@ def test_spellings_of_one_level_are_never_silently_apart(tmp_path):
     assert clean.predict(path, spellings="merge").tolist() == table["y"].to_list()
 
 
-@pytest.mark.parametrize("twin", ["Sa\u0303o Paulo", "São\xa0Paulo", "São  Paulo", "São Paulo\u200b"])
+@pytest.mark.parametrize("twin", ["Sa\u0303o Paulo", "São\xa0Paulo", "São  Paulo", "São Paulo.", "São Paulo\u200b"])
 def test_levels_and_names_that_only_look_alike(twin, tmp_path):
     repeated(("São Paulo", "a", 5), (twin, "a", 1), ("Rio", "b", 6)).write_csv(path := tmp_path / "t.csv")
     with pytest.raises(tw.TreewrightError, match="--spellings"):

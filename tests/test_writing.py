@@ -54,6 +54,7 @@ def test_a_late_batch_can_call_for_the_byte_order_mark(tmp_path):
 def test_excel_shows_cells_as_typed_and_runs_none(tmp_path):
     columns = {
         "=name": (["=1+1", "{=A1}"], ["=1+1", "{=A1}"]),
+        "markup": (["<r>&</r>", "<b>"], ["<r>&</r>", "<b>"]),
         "code": (["007", "7"], ["007", "7"]),
         "card": (["1234567890123456789", "1"], ["1234567890123456789", "1"]),
         "key": ([2**62, 1], ["4611686018427387904", "1"]),
@@ -69,7 +70,7 @@ def test_excel_shows_cells_as_typed_and_runs_none(tmp_path):
         name: shown for name, (_, shown) in columns.items()
     }
     assert "f" not in {cell.data_type for row in sheet for cell in row}
-    assert sheet["E2"].number_format == "0.00"
+    assert sheet["F2"].number_format == "0.00"
 
 
 @pytest.mark.parametrize(("cells", "limit"), [(range(1_048_576), "1,048,575 rows"), (["x" * 32_768], "32,767")])

@@ -78,16 +78,17 @@ class Style:
 
 
 def fold(text: str) -> str:
-    """Return what is left of a text without its letter case, width, spare spaces and invisible marks."""
+    """Return what is left of a text without its letter case, width, spare spaces, invisible marks and full stop."""
     if not text.isascii():
         text = re.sub("[\u00ad\u200b\u200e\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
-    return " ".join(text.casefold().split())
+    words = " ".join(text.casefold().split())
+    return words.rstrip(".。") or words
 
 
 def as_typed(value: Any, style: Style) -> str | None:
     """Write a value from a sheet or from JSON as the text that would be read back as that value."""
     if value is None or isinstance(value, str):
-        return value
+        return value and value.replace("\0", "")
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if isinstance(value, float):

@@ -106,8 +106,7 @@ def _settle_spellings(
         return values
     if spellings is None:
         alike = next(group for group in groups.values() if len(group) > 1)
-        ways = "letter case, width, spaces or the way that accents are stored"
-        report_spellings(f"Column {series.name!r} holds {listing(alike)}, which differ only in {ways}.", from_text_file)
+        report_spellings(f"Column {series.name!r} holds {listing(alike)}.", from_text_file)
         return values
     counts = dict(series.alias("level").value_counts().iter_rows())
     return sorted(max(group, key=counts.__getitem__) for group in groups.values())

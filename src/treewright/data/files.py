@@ -45,6 +45,8 @@ _NOT_TABLES = {
     rb"FEA1": "in the first version of Feather",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed, and not by gzip",
 }
+# Comments may come first, so that the message is about them.
+_JSON = r'\ufeff?(?:(?:#|//|```).*\n)*\s*(?:\[\s*)?\{\s*"'
 #: The options that only some formats have a use for.
 _FORMATS_OF = {
     "encoding": ("CSV", "JSON Lines", "SPSS", "Stata", "SAS", "SAS transport"),
@@ -148,7 +150,7 @@ def _read_text(
     source: _Source, head: bytes, options: ReadOptions, style: Style, size: int | None
 ) -> tuple[str, Iterator[File]]:
     encoding, hint = (options.encoding, "") if options.encoding else decoding.guess_encoding(head)
-    is_json = re.match(r'\ufeff?\s*(?:\[\s*)?\{\s*"', head[:1000].decode(encoding, "ignore"))
+    is_json = re.match(_JSON, head[:1000].decode(encoding, "ignore"))
 
     def blocks() -> Iterator[bytes]:
         with source.open() as stream:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from treewright.data.cells import Style, to_text
+from treewright.data.cells import Style
 from treewright.data.contents import File
 from treewright.data.limits import check_width
 from treewright.data.read_options import ReadOptions
@@ -111,15 +111,16 @@ def _count_titles(rows: list[list[str]]) -> int:
     return 0
 
 
-def _is_blank(column: pl.Series) -> pl.Series:
-    return to_text(column, Style()).is_null()
+def _is_blank(column: pl.Series, dashes: bool = False) -> pl.Series:
+    return ~column.str.contains(r"[^\s-]" if dashes else r"\S").fill_null(False)
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series | None]:
-    """Drop the rows that are all blank. If there were any, also return the positions of the others."""
+    """Drop the rows of blanks, or of dashes that rule a table off. If any went, also return where the others were."""
     empty = pl.int_range(frame.height, dtype=pl.UInt32, eager=True)
     for column in frame:
-        empty = empty.filter(_is_blank(column if len(empty) == len(column) else column.gather(empty)))
+        cells = column if len(empty) == len(column) else column.gather(empty)
+        empty = empty.filter(_is_blank(cells, dashes=frame.width > 1))
         if empty.is_empty():
             return frame, None
     kept = pl.repeat(True, frame.height, eager=True).scatter(empty, False)

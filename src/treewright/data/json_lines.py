@@ -26,8 +26,10 @@ def read_json_lines(data: bytes, style: Style) -> File:
         frame = pl.DataFrame(
             [pl.Series(name, [as_typed(row.get(name), style) for row in rows], pl.String) for name in names]
         )
-    except UnicodeError as error:
+    except UnicodeDecodeError as error:
         raise not_text(error, "utf-8") from None
+    except UnicodeEncodeError as error:
+        raise TreewrightError(f"The text {error.object[:40]!r} holds half of a character. Correct it.") from None
     style = replace(style, batches=lambda: [frame])
     return File(frame, style.numbered("line", lambda row: text.count("\n", 0, starts[row]) + 1), is_text=True)
 

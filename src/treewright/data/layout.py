@@ -26,6 +26,7 @@ class Layout(NamedTuple):
 
 def records(data: bytes, separator: str, padded: bool, skipped: int, earlier: int = 0) -> Iterator[Record]:
     """Walk through the rows of UTF-8 text below its first `skipped` lines: slowly, but knowing the line of each."""
+    csv.field_size_limit(2**31 - 1)  # By default a long cell would pass for a quote that is not closed.
     reader = csv.reader(_lines(data, skipped), delimiter=separator, strict=True, skipinitialspace=padded)
     line = first_line = earlier + skipped + 1
     try:

@@ -128,6 +128,7 @@ def _meaning(text: object) -> Level:
 
 def report_spellings(problem: str, from_text_file: bool) -> None:
     """Stop at spellings that may be slips in a typed file. In a program's own table they may well be meant."""
+    problem += " They differ only in letter case, width, spaces, a full stop or the way that accents are stored."
     advice = f"Set {option('spellings')} to 'merge' to treat them as one, or to 'keep' to keep them apart."
     if from_text_file:
         raise TreewrightError(f"{problem} {advice}")

@@ -28,7 +28,7 @@ def write_sheet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
     columns = [_as_cells(column) for column in frame]
     # Through memory, since a zip file that fails half written complains again when it is collected.
     with Workbook(packed := io.BytesIO(), {"constant_memory": True, "use_zip64": True}) as book:
-        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        sheet = book.add_worksheet()
         shown_as = cache(lambda pattern: book.add_format({"num_format": pattern}))
         sheet.freeze_panes(1, 0)
 
@@ -40,11 +40,13 @@ def write_sheet(frames: Iterable[pl.DataFrame], file: BinaryIO) -> None:
                 sheet.write_number(i, j, value, shown_as("0." + "0" * len(decimals)) if decimals[-1:] == "0" else None)
             elif type(value) in _DATE_FORMATS:
                 sheet.write_datetime(i, j, value, shown_as(_DATE_FORMATS[type(value)]))
+            elif isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
+                sheet.write_rich_string(i, j, "<", "r", value[2:])  # XlsxWriter would take it for the sheet's own XML.
             elif value is not None and value == value:
                 sheet.write_string(i, j, str(value), shown_as("@"))  # As text, it stays so when it is edited.
 
         for j, column in enumerate(columns):
-            sheet.write_string(0, j, column.name, bold)
+            write(0, j, column.name, None)
             widths = column.head(100).cast(pl.String).str.len_bytes().drop_nulls()
             sheet.set_column(j, j, 2 + min(max(len(column.name.encode()), 8, *widths), 40))
         for i, (values, givens) in enumerate(zip(pl.DataFrame(columns).iter_rows(), frame.iter_rows(), strict=True), 1):
