@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +54,9 @@ def reading():
         path = Path(folder, "table.csv")
         for name, chinese in (("Clean", False), ("Chinese, quotes, CRLF, gaps", True)):
             customers(1_000_000, chinese).write_csv(path, line_terminator="\r\n" if chinese else "\n")
-            ours, _ = best_time(lambda: tw.read(path))
-            theirs, _ = best_time(lambda: pl.read_csv(path), budget=1.5)
+            # In turns, so that other work on the machine slows both alike.
+            turns = [[best_time(partial(read, path), most=2)[0] for read in (tw.read, pl.read_csv)] for _ in range(8)]
+            ours, theirs = np.min(turns, axis=0)
             line(name, seconds(ours), seconds(theirs), f"{ours / theirs:.1f}")
 
 

@@ -226,7 +226,7 @@ def _clean_times(series: pl.Series) -> pl.Series | None:
     if not first.str.contains("^[0-9]{4}-").any():
         return None
     if len(first[0]) <= len("2024-01-05"):
-        times = _cast(series, _CELL.str.to_date("%Y-%m-%d", strict=False))
+        times = _cast(series, _CELL.str.to_date("%Y-%m-%d", strict=False, cache=False))
     else:
         layout = f"%Y-%m-%d{'T' if 'T' in first[0] else ' '}%H:%M:%S%.f"
         times = _cast(series, _CELL.str.to_datetime(layout, time_unit="us", strict=False))
