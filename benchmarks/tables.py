@@ -1,6 +1,11 @@
-"""Seeded synthetic tables."""
+"""Seeded synthetic tables, and public ones."""
+
+import json
+import os
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 
 def normal(n_rows, n_columns=20, n_classes=2, seed=0):
@@ -11,3 +16,19 @@ def normal(n_rows, n_columns=20, n_classes=2, seed=0):
     if not n_classes:
         return X, signal
     return X, np.digitize(signal, np.quantile(signal, np.arange(1, n_classes) / n_classes))
+
+
+def frame(X, y, gaps=0.0, seed=1):
+    """Return a table with the target `y`, as text if it is a class, and with a share of its cells missing."""
+    X = np.where(np.random.default_rng(seed).random(X.shape) < gaps, np.nan, X) if gaps else X
+    target = pl.Series(y) if y.dtype.kind == "f" else "c" + pl.Series(y).cast(pl.String)
+    return pl.DataFrame(X).fill_nan(None).with_columns(y=target)
+
+
+def public(name):
+    """Return a public table, with its target as `y`, from the folder $TREEWRIGHT_DATA that also holds index.json."""
+    folder = Path(os.environ.get("TREEWRIGHT_DATA", "../shared/data"))
+    about = json.loads((folder / "index.json").read_text("utf-8"))[name]
+    table = pl.read_csv(folder / f"{name}.csv", infer_schema=False).rename({about["target"]: "y"})
+    text = {*about["nominal"], *(["y"] if about["task"] == "classification" else [])}
+    return table.cast({column: pl.Float64 for column in table.columns if column not in text})

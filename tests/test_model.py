@@ -48,6 +48,9 @@ def test_predictions_follow_the_tree(seed, algorithm, n_classes, tmp_path):
     sums = model.tree.sums
     values = sums / sums.sum(axis=1, keepdims=True) if n_classes else sums[:, 1]
     expected = np.array([sum(share * values[node] for node, share in end.items()) for end in ends])
+    if algorithm == "c50":
+        weight = np.array([[sum(share * sums[node].sum() for node, share in end.items())] for end in ends])
+        expected = (weight * expected + values[0]) / (weight + 1)
     assert (model.predict_proba(new) if n_classes else model.predict(new)) == pytest.approx(expected)
     assert model.apply(new).tolist() == [min(end, key=lambda node: (-round(end[node], 12), node)) for end in ends]
     model.save(tmp_path / "m.json")
@@ -129,10 +132,12 @@ def test_the_sample_file_still_opens():
     assert model.predict(train.filter(test)).tolist() == rpart["predict"]
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
+@pytest.fixture(scope="module", params=["tree", "boosted rules"])
+def saved(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m.json"
     model, new = fitted(1, "cart", 3)
+    if request.param != "tree":
+        model = tw.train(random_table(1, 3), "y", features=FEATURES, algorithm="c50", ruleset=True, trials=2)
     model.save(path)
     return path.read_text("utf-8"), new, path
 
@@ -145,7 +150,7 @@ def saved(tmp_path_factory):
         (lambda text: "[" * 100_000, "not a Treewright model"),
         (lambda text: '{"format": "other", "version": 1}', "not a Treewright model"),
         (lambda text: text.replace('"version":1', '"version":99'), "version 99.*Upgrade"),
-        (lambda text: text.replace('"n_children":[2', '"n_children":[0'), "do not form a tree"),
+        (lambda text: text.replace('"n_children":[2', '"n_children":[0').replace('"label":0', '"label":9'), "damaged"),
     ],
 )
 def test_a_damaged_file_is_refused(saved, damage, message):
@@ -193,4 +198,4 @@ def test_random_bytes_in_a_file_are_refused_or_harmless(saved, data):
         nodes = (model := tw.load(path)).apply(new)
     except tw.TreewrightError:
         return
-    assert 0 <= nodes.min() <= nodes.max() < len(model.tree)
+    assert 0 <= nodes.min() <= nodes.max() <= 2 * model.n_leaves

@@ -99,7 +99,7 @@ def test_a_risky_segment_stays_apart_from_a_safe_one():
     assert tw.train(SEGMENTS, "y").predict_proba({"x": ["A", "B"]})[:, 0].tolist() == [0.2, 0.01]
 
 
-@pytest.mark.parametrize("options", [{"cp": 0.01}, {"metric": "error"}])
+@pytest.mark.parametrize("options", [{"cp": 0.01}, {"metric": "error"}, {"algorithm": "c45"}, {"algorithm": "c50"}])
 def test_pruning_on_errors_says_why_it_left_only_the_root(options):
     model = tw.train(SEGMENTS, "y", **options)
     assert model.n_leaves == 1

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import numpy as np
 
@@ -111,3 +112,62 @@ def cheapest_subtree(node, price):
     if node.risk + price <= cost + 1e-9:
         return node.risk + price, [node.number]
     return cost, [leaf for _, leaves in below for leaf in leaves]
+
+
+def pessimistic(weights, confidence=0.25):
+    """J48's estimate of a leaf's errors, from its class weights."""
+    n, z = weights.sum(), NormalDist().inv_cdf(1 - confidence)
+
+    def excess(e):
+        if e < 1:
+            none = n * (1 - confidence ** (1 / n))
+            return none + e * (excess(1) - none)
+        if e + 0.5 >= n:
+            return max(n - e, 0)
+        f = (e + 0.5) / n
+        return n * (f + z * z / (2 * n) + z * math.sqrt(f * (1 - f) / n + z * z / (4 * n * n))) / (1 + z * z / n) - e
+
+    return n - weights.max() + excess(n - weights.max()) if n else 0
+
+
+def prune_and_raise(model, table):
+    """Prune a C4.5 tree by recursion, and return its leaves' class weights. A subtree is (split, {branch: subtree})."""
+    tree, rows, y = model.tree, table.to_dicts(), table["y"].to_numpy()
+
+    def unfold(node):
+        below = {branch: unfold(child) for branch, child in enumerate(tree.children(node))}
+        return (tree.first_split[node], below) if below else None
+
+    def weigh(w):
+        return np.array([w[y == k].sum() for k in model.classes])
+
+    def divide(s, w):
+        """Weights by branch. A level without a branch is its own."""
+        values = [row[model.features[tree.splits.feature[s]]] for row in rows]
+        keys = [value if answer(model, s, value) == -2 else answer(model, s, value) for value in values]
+        known = {
+            key: w * member(keys, {key}) for key in sorted(set(keys) - {-1}, key=lambda k: (isinstance(k, str), k))
+        }
+        gaps, total = w * member(keys, {-1}), sum(part.sum() for part in known.values())
+        return {key: part + gaps * part.sum() / total for key, part in known.items() if part.any()}
+
+    def leaves(subtree, w):
+        if subtree is None:
+            return [weigh(w)]
+        return [leaf for key, part in divide(subtree[0], w).items() for leaf in leaves(subtree[1].get(key), part)]
+
+    def estimate(subtree, w):
+        return sum(map(pessimistic, leaves(subtree, w)))
+
+    def prune(subtree, w):
+        if subtree is None:
+            return None
+        parts = divide(subtree[0], w)
+        subtree = subtree[0], {key: prune(subtree[1].get(key), part) for key, part in parts.items()}
+        heaviest = subtree[1][max(reversed(parts), key=lambda key: round(parts[key].sum(), 9))]
+        kept, as_leaf, raised = estimate(subtree, w), estimate(None, w), estimate(heaviest, w)
+        if as_leaf <= min(kept, raised) + 0.1:
+            return None
+        return prune(heaviest, w) if raised <= kept + 0.1 else subtree
+
+    return leaves(prune(unfold(0), np.ones(len(y))), np.ones(len(y)))

@@ -10,13 +10,15 @@ from treewright.errors import TreewrightError, TreewrightWarning
 
 if TYPE_CHECKING:
     from treewright.data.table import read
-    from treewright.estimators import CARTClassifier, CARTRegressor, ID3Classifier
+    from treewright.estimators import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
     from treewright.model.model import Model, load
     from treewright.training import train
 
 __version__ = "0.1.0.dev0"
 
 __all__ = [
+    "C45Classifier",
+    "C50Classifier",
     "CARTClassifier",
     "CARTRegressor",
     "ID3Classifier",

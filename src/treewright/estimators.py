@@ -101,7 +101,7 @@ class _Classifier(ClassifierMixin, _TreeEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)
-        return self.classes_[self._places()[self.model_.outcome.decide(self.model_.score_table(table).estimates)]]
+        return self.classes_[self._places()[self.model_.score_table(table).answer]]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return rows by the probabilities of `classes_`."""
@@ -137,6 +137,26 @@ class ID3Classifier(_Classifier, algorithm="id3"):
     --------
     >>> ID3Classifier().fit([["rain"], ["sun"]], ["stay", "go"]).predict([["sun"]]).tolist()
     ['go']
+    """
+
+
+class C45Classifier(_Classifier, algorithm="c45"):
+    """C4.5. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> C45Classifier().fit([[1], [2], [3], [4]] * 3, list("aabb") * 3).predict([[2.1]]).tolist()
+    ['b']
+    """
+
+
+class C50Classifier(_Classifier, algorithm="c50"):
+    """C5.0: a tree, a ruleset, or a boosted ensemble of either. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> C50Classifier(ruleset=True).fit([[1], [2], [3], [4]] * 3, list("aabb") * 3).model_.n_leaves
+    2
     """
 
 

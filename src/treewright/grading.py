@@ -38,7 +38,7 @@ def _grade(rows: str, model: Model, y: np.ndarray, answers: np.ndarray, weight: 
 
 
 def grade_on_training_rows(job: Job, model: Model) -> Grade:
-    answers = model.outcome.decide(model.score(job.data.matrix).estimates)
+    answers = model.score(job.data.matrix).answer
     return _grade(f"on the {job.n_rows:,.0f} training rows", model, job.data.y, answers, job.weight)
 
 
@@ -53,7 +53,7 @@ def grade_by_refitting(job: Job, model: Model) -> Grade | None:
     for count in held:
         rows, rest = count.nonzero()[0], job.on_rows(job.count - count, silent=is_quick)
         refitted = fit(rest)
-        answers = refitted.outcome.decide(refitted.score(job.data.matrix, rows).estimates)
+        answers = refitted.score(job.data.matrix, rows).answer
         parts.append((job.data.y[rows], answers, count[rows] * job.data.weight[rows]))
         job.progress.advance(1)
     if is_quick:
@@ -82,6 +82,6 @@ def grade_on_table(model: Model, table: Table) -> Grade:
     known = known & (count * weight > 0)
     if not known.any():
         raise TreewrightError(f"The test table has no rows with a value of {column!r}.")
-    answers = model.outcome.decide(model.score_table(table).estimates)
+    answers = model.score_table(table).answer
     label = f"on the {count[known].sum():,.0f} rows of the test table"
     return _grade(label, model, y[known], answers[known], (count * weight)[known])

@@ -5,7 +5,9 @@ makes passing arrays between them free.
 """
 
 import contextlib
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -14,18 +16,27 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
+from treewright import __version__
+
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and cache it where a cache can be written."""
+    # Numba refreshes a cached kernel only when its own file changes. The cache is filed under the kernel's name, so
+    # the name is stamped with the release, and with the other files whose subkernels it may call.
+    callees = {
+        value.py_func.__code__.co_filename for value in function.__globals__.values() if hasattr(value, "py_func")
+    }
+    sources = (Path(name).read_bytes() for name in sorted(callees - {function.__code__.co_filename}))
+    function.__qualname__ += f"_{zlib.crc32(b''.join([__version__.encode(), *sources])):08x}"
     with contextlib.suppress(RuntimeError):  # Numba's answer when no folder is writable
         return numba.njit(cache=True, **_OPTIONS)(function)
     return numba.njit(**_OPTIONS)(function)
 
 
 def subkernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only the kernels of its own file call."""
+    """Compile a function that only kernels call."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 

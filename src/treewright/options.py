@@ -11,15 +11,20 @@ from typing import Any, Literal, Self, get_args
 
 from treewright.errors import TreewrightError, listing, option, suggest
 
-AlgorithmName = Literal["cart", "id3"]
+AlgorithmName = Literal["id3", "c45", "c50", "cart"]
 Task = Literal["classification", "regression"]
 CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance"]
-Pruning = Literal["none", "cost-complexity"]
+Pruning = Literal["none", "error-based", "cost-complexity"]
 MetricName = Literal["brier", "error"]
 Spellings = Literal["merge", "keep"]
 
 #: The options that only some algorithms have. All others apply to every algorithm.
-OWN_OPTIONS = {"cart": ("priors", "costs", "surrogates", "cp"), "id3": ("priors", "costs")}
+OWN_OPTIONS = {
+    "id3": ("priors", "costs"),
+    "c45": ("ruleset", "trials", "winnow"),
+    "c50": ("costs", "ruleset", "trials", "winnow"),
+    "cart": ("priors", "costs", "surrogates", "cp"),
+}
 
 #: No tree is grown, or loaded, deeper than this.
 MAX_DEPTH = 10_000
@@ -53,6 +58,10 @@ def _choice(choices: Any, default: str | None = None) -> Any:
         lambda name: isinstance(name, str) and name in get_args(choices),
         default,
     )
+
+
+def _flag() -> Any:
+    return _rule("true or false", lambda value: isinstance(value, bool))
 
 
 def _column() -> Any:
@@ -112,7 +121,7 @@ class Options:
     min_samples_split: float | None = _size()
     """The fewest rows that a node needs to be split; below 1, a share of all rows."""
     min_samples_leaf: float | None = _size()
-    """The fewest rows in a branch; below 1, a share of all rows."""
+    """The fewest rows in a branch (in C4.5 and C5.0, in two of them); below 1, a share of all rows."""
     min_gain: float | None = _amount()
     """The least fall in impurity that a split must bring, times its node's share of all rows."""
     max_leaf_nodes: int | None = _whole(1)
@@ -121,7 +130,9 @@ class Options:
     """The most surrogates that a split keeps for rows that lack its feature. The default is 5."""
 
     prune: Pruning | None = _choice(Pruning)
-    """How the grown tree is cut back. CART's default is cost-complexity, and ID3's is none."""
+    """How the tree is cut back. By default: error-based for C4.5 and C5.0, cost-complexity for CART, else none."""
+    confidence: float | None = _rule("a number above 0, up to 0.5", lambda x: _is_number(x) and 0 < x <= 0.5)
+    """The confidence factor of error-based pruning: a smaller one prunes more. The default is 0.25."""
     metric: MetricName | None = _choice(MetricName)
     """The risk that cost-complexity pruning minimises in classification. The default is brier."""
     folds: int | None = _whole(2, 1000)
@@ -130,6 +141,13 @@ class Options:
     """Keep the smallest tree within this many standard errors of the least validated risk. The default is 0.25."""
     cp: float | None = _amount()
     """Fix the complexity as in rpart, with no validation: a split must save this share of the root's errors."""
+
+    ruleset: bool | None = _flag()
+    """C4.5 and C5.0: turn the tree into fewer, simpler rules that vote."""
+    trials: int | None = _whole(1, 1000)
+    """C4.5 and C5.0: boost with up to this many trees or rulesets."""
+    winnow: bool | None = _flag()
+    """C4.5 and C5.0: first remove the features that a trial tree finds idle or harmful."""
 
     n_jobs: int | None = _rule("a whole number other than 0", lambda n: isinstance(n, Integral) and n != 0)
     """The number of threads, which never changes the tree. The default is all cores."""
@@ -153,8 +171,8 @@ class Options:
         return cls(**values)
 
     def given(self) -> dict[str, Any]:
-        """Return the options that have a value."""
-        return {name: value for name, value in vars(self).items() if value is not None}
+        """Return the options that have a value, other than a flag that is off."""
+        return {name: value for name, value in vars(self).items() if value is not None and value is not False}
 
 
 _COLUMN_LISTS = ("features", "ignore", "nominal")

@@ -39,7 +39,29 @@ _PHRASES = {
         "With {} (no training rows), answer as node {}: {}.",
         "{} 时（无训练样本），沿用节点 {} 的结论：{}。",
     ),
-    "table heads": ("Rule|If|Then|Rows|Confidence|Lift|SD|Node", "规则|如果|那么|行数|置信度|提升度|标准差|节点"),
+    "voting": ("How the rules decide", "规则如何得出结论"),
+    "votes": (
+        "Every rule that a row meets votes for its class with its confidence, and the largest total wins.",
+        "样本满足的每条规则都以其置信度为所属类别投票，总票数最高的类别胜出。",
+    ),
+    "gaps fail": (
+        "A missing value, or a level that training never saw, meets no condition.",
+        "缺失值以及训练时未出现过的取值，不满足任何条件。",
+    ),
+    "default rule": ("A row that meets no rule gets {}.", "不满足任何规则的样本，结论为 {}。"),
+    "trial": ("Trial {}", "第 {} 轮"),
+    "ensemble": (
+        "Boosted model: each of {} trials votes for its class with its confidence, and the largest total wins.",
+        "提升模型：共 {} 轮，每轮把置信度加到它预测的类别上，总和最高的类别胜出。",
+    ),
+    "head rule": ("Rule", "规则"),
+    "head if": ("If", "如果"),
+    "head then": ("Then", "那么"),
+    "head rows": ("Rows", "行数"),
+    "head confidence": ("Confidence", "置信度"),
+    "head lift": ("Lift", "提升度"),
+    "head spread": ("SD", "标准差"),
+    "head node": ("Node", "节点"),
 }
 
 

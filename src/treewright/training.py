@@ -15,7 +15,9 @@ from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
 from treewright.errors import option
 from treewright.model.model import Model
+from treewright.model.predictors import count_leaves, members_of
 from treewright.model.record import Record
+from treewright.model.tree import Tree
 from treewright.options import MAX_DEPTH, Options
 from treewright.workers import Workers
 
@@ -54,7 +56,7 @@ def open_job(
     is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
     with Workers(options.n_jobs) as workers:
         source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
-        yield Job(data, source, options, data.count, progress or Silent())
+        yield Job(data, source, options, data.count, data.weight, progress or Silent())
 
 
 def fit(job: Job) -> Model:
@@ -62,8 +64,10 @@ def fit(job: Job) -> Model:
     recipe, data = RECIPES[job.options.algorithm], job.data
     fitted = recipe.fit(job)
     settings = {name: _spell_keys(value) for name, value in job.options.given().items() if name != "n_jobs"}
-    record = Record(recipe.title, settings, data.set_aside, data.left_out, _notes(job, fitted), fitted.curve)
-    return Model(data.schema, data.target.name, job.outcome, fitted.tree, record)
+    record = Record(
+        recipe.title, settings, data.set_aside, data.left_out, [*fitted.notes, *_notes(job, fitted)], fitted.curve
+    )
+    return Model(data.schema, data.target.name, job.outcome, fitted.predictor, record)
 
 
 def _spell_keys(value: Any) -> Any:
@@ -71,19 +75,22 @@ def _spell_keys(value: Any) -> Any:
 
 
 def _notes(job: Job, fitted: Fitted) -> list[str]:
-    """Explain a tree that is a single leaf, or that met the limit on depth."""
-    tree, options = fitted.tree, job.options
-    if len(tree) > 1:
-        return [f"The tree was stopped at the greatest depth, {MAX_DEPTH:,}."] if tree.depth == MAX_DEPTH else []
-    if not job.outcome.varies(tree.sums)[0]:
+    """Explain a model that tests nothing, or a tree that met the limit on depth."""
+    first, options = members_of(fitted.predictor)[0], job.options
+    if isinstance(first, Tree) and first.depth == MAX_DEPTH:
+        return [f"The tree was stopped at the greatest depth, {MAX_DEPTH:,}."]
+    if count_leaves(first) > isinstance(first, Tree):
+        return []
+    if np.ptp(job.data.y) == 0:
         reason = f"every row has the same value of {job.data.target.name}."
-    elif fitted.curve and fitted.curve.leaves:
-        reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
-    elif options.cp is not None or options.metric == "error":
+    elif options.cp is not None or options.metric == "error" or options.prune == "error-based":
         reason = (
             "pruning counted errors, and no split changes a predicted class, or saves enough errors, to be kept. "
-            "CART's default pruning also keeps groups apart that only differ in their rates."
+            f"To keep groups apart that differ only in their rates, use CART with its default pruning, or set "
+            f"{option('costs')} so that missing the rare class costs more."
         )
+    elif fitted.curve and fitted.curve.leaves:
+        reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
     else:
         reason = "no feature separates the rows within the limits on size and gain."
-    return [f"The tree is a single leaf: {reason}"]
+    return [f"{'The tree is a single leaf' if isinstance(first, Tree) else 'The ruleset is empty'}: {reason}"]

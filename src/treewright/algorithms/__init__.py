@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from treewright.algorithms.c45 import C45
+from treewright.algorithms.c50 import C50
 from treewright.algorithms.cart import CART
 from treewright.algorithms.id3 import ID3
 from treewright.algorithms.recipe import Recipe
 from treewright.errors import TreewrightError, listing, option
 from treewright.options import OWN_OPTIONS, Options, Task
 
-RECIPES: dict[str, Recipe] = {"cart": CART, "id3": ID3}
+RECIPES: dict[str, Recipe] = {"id3": ID3, "c45": C45, "c50": C50, "cart": CART}
 
 FOR_CLASSES = ("priors", "costs", "metric")
 _FOR_VALIDATION = ("metric", "folds", "standard_errors")
@@ -22,6 +24,11 @@ def check_options(options: Options) -> Options:
         if takers and options.algorithm not in takers:
             raise TreewrightError(f"{option(name)} does not apply to {recipe.title}. It is for {listing(takers)}.")
     prune = options.prune or recipe.prune
+    if "confidence" in given and prune != "error-based":
+        raise TreewrightError(
+            f"{option('confidence')} is for error-based pruning, the default of 'c45' and 'c50', "
+            f"but {option('prune')} is {prune!r}."
+        )
     for name in ("cp", *_FOR_VALIDATION):
         if name in given and prune != "cost-complexity":
             raise TreewrightError(f"{option(name)} is for cost-complexity pruning, but {option('prune')} is {prune!r}.")
@@ -44,6 +51,10 @@ def settle_task(options: Options, task: Task, target: str) -> Options:
     for name in FOR_CLASSES:
         if task == "regression" and getattr(options, name) is not None:
             raise TreewrightError(f"{option(name)} does not apply to regression. {as_classes}")
+    if task == "regression" and options.prune == "error-based":
+        raise TreewrightError(
+            f"Error-based pruning is for classes. For regression, set {option('prune')} to 'cost-complexity'."
+        )
     criteria = recipe.criteria[task]
     if options.criterion not in (None, *criteria):
         raise TreewrightError(

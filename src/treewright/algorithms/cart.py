@@ -35,7 +35,7 @@ def fit(job: Job) -> Fitted:
         weighing=Weighing(job.altered_factors),
         surrogates=Surrogates(n_surrogates, SURROGATE_ROWS) if n_surrogates else None,
     )
-    return grow_and_prune(job, growth)
+    return Fitted(*grow_and_prune(job, growth))
 
 
 CART = Recipe(

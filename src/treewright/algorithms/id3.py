@@ -25,7 +25,7 @@ def fit(job: Job) -> Fitted:
         least_gain=job.least_gain,
         weighing=Weighing(job.altered_factors),
     )
-    return grow_and_prune(job, growth)
+    return Fitted(*grow_and_prune(job, growth))
 
 
 ID3 = Recipe(

@@ -132,8 +132,8 @@ def rules(
     found = load(model).rules(lang)
     if format == "csv":
         write_table(found.to_table(), output)
-        if found.notes:
-            note(found.notes_text())
+        if notes := found.notes_text():
+            note(notes)
         return
     text = {"text": found.__str__, "markdown": found.to_markdown, "json": found.to_json}[format]()
     if output is None:

@@ -3,12 +3,14 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import get_args
 
 from treewright.data.schema import Kind
 from treewright.errors import option
 from treewright.grading import Grade
 from treewright.model.model import Model
+from treewright.model.tree import Tree
 from treewright.model.wording import printable, rounded
 
 _MOST_NAMES = 60
@@ -35,9 +37,10 @@ def _counted(n: float, one: str, many: str) -> str:
 
 
 def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
-    record, tree = model.record, model.tree
+    record, first = model.record, model.members[0]
+    n_rows, sums = (first.n_rows[0], first.sums[0]) if isinstance(first, Tree) else (first.n_rows, first.sums)
     lines = [("File", text) for text in reading_notes]
-    rows = [f"{tree.n_rows[0]:,.0f} used"]
+    rows = [f"{n_rows:,.0f} used"]
     rows += [
         f"{role} from {printable(record.settings[role])}" for role in ("frequency", "weight") if role in record.settings
     ]
@@ -45,7 +48,7 @@ def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
     lines.append(("Rows", "; ".join(rows)))
     task = f"{model.task} of {printable(model.target)}"
     if model.classes:
-        shares = tree.sums[0] / tree.sums[0].sum()
+        shares = sums / sums.sum()
         task += ": " + _some(
             [f"{printable(name)} {share:.1%}" for name, share in zip(model.classes, shares, strict=True)]
         )
@@ -62,10 +65,18 @@ def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
 
 
 def describe_tree(model: Model, lang: str) -> str:
-    """Return the tree, folded where it would fill many screens."""
-    depth = max(1, sum(layer.stop <= _MOST_NODES for layer in model.tree.layers) - 1)
-    folded = "\n\nThe tree is folded here. Save it with -o, and `treewright show` prints all of it."
-    return model.text(lang, depth) + (folded if depth < model.depth else "")
+    """Return the tree or the ruleset, cut short where it would fill many screens."""
+    first, rest = replace(model, predictor=model.members[0]), "Save it with -o, and `treewright show` prints all of it."
+    if isinstance(first.predictor, Tree):
+        depth = max(1, sum(layer.stop <= _MOST_NODES for layer in first.tree.layers) - 1)
+        text, is_whole = first.text(lang, depth), depth >= first.depth
+    else:
+        lines = first.text(lang).splitlines()
+        is_whole = first.n_leaves <= _MOST_NODES
+        text = "\n".join(lines if is_whole else [*lines[:_MOST_NODES], "…", *lines[first.n_leaves :]])
+    if len(model.members) > 1:
+        return f"{text}\n\nThis is the first of {len(model.members)} trials. {rest}"
+    return text if is_whole else f"{text}\n\nThe model is cut short here. {rest}"
 
 
 def describe_fit(model: Model, grades: Sequence[Grade]) -> str:
@@ -74,6 +85,10 @@ def describe_fit(model: Model, grades: Sequence[Grade]) -> str:
     if record.curve and record.curve.folds:
         pruning += f", sized by {record.curve.folds}-fold cross-validation ({record.curve.metric})"
     size = f"{_counted(model.n_leaves, 'leaf', 'leaves')}, depth {model.depth}"
+    if not isinstance(model.members[0], Tree):
+        size = _counted(model.n_leaves, "voting rule", "voting rules")
+    if len(model.members) > 1:
+        size = f"{len(model.members)} boosted trials with {size}"
     lines = [("Model", f"{record.algorithm}, {size}; {pruning}")]
     lines += [("Note", text) for text in record.notes]
     if leading := [f"{printable(name)} {share:.0%}" for name, share in model.importance.items() if share][:6]:

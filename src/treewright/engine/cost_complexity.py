@@ -153,9 +153,7 @@ def cross_validate(job: Job, growth: Growth, metric: Metric, prices: np.ndarray,
 
         # Risks shrink with the rows, so a fold's prices do too. A node answers from the first price at which its
         # parent is split, until the first at which it is split itself.
-        share = job.outcome.weight(forest.sums) / job.weight.sum()
-        for layer in forest.layers[1:]:
-            share[layer] = share[forest.parent[layer]]
+        share = job.outcome.weight(forest.sums)[forest.root] / job.weight.sum()
         complexity = complexities(forest, metric.risk(forest.sums)) / share
         until = np.searchsorted(-prices * (1 + TIE), -complexity, side="right")
         since = np.where(forest.parent < 0, 0, until[forest.parent])
@@ -170,7 +168,7 @@ def _held_out_losses(job: Job, forest: Tree, metric: Metric, held: np.ndarray) -
     roots, rows = held.nonzero()
     totals, losses = np.zeros((2, 2, len(forest))), metric.losses(forest.sums)
     for at, nodes, share in land(_steadied(forest), job.data.matrix, rows, roots):
-        y, weight = job.data.y[rows[at]], share * held[roots[at], rows[at]] * job.data.weight[rows[at]]
+        y, weight = job.data.y[rows[at]], share * held[roots[at], rows[at]] * job.row_weight[rows[at]]
         ends_here = 1
         while len(nodes):
             loss = metric.loss(losses, nodes, y)

@@ -45,6 +45,6 @@ def _fingerprints(job: Job) -> np.ndarray:
     for feature in np.flatnonzero(source.n_values > 1).tolist():
         stir(source.ranks(feature))
     stir(data.y if source.n_classes else np.unique(data.y, return_inverse=True)[1])
-    if np.ptp(data.weight):
-        stir(np.unique(data.weight, return_inverse=True)[1])
+    if np.ptp(job.row_weight):
+        stir(np.unique(job.row_weight, return_inverse=True)[1])
     return prints

@@ -51,6 +51,8 @@ class Growth:
     least_gain: float = 0.0
     weighing: Weighing = Weighing()  # noqa: RUF009 (a tuple)
     surrogates: Surrogates | None = None
+    finish: Callable[[Tree], Tree] = lambda tree: tree
+    """The last steps of growth, such as collapsing subtrees that save no errors."""
 
 
 class _Divided(NamedTuple):
@@ -89,7 +91,7 @@ def grow(batch: Batch, growth: Growth, on_level: Callable[[float], object] | Non
                 del result
         if on_level:
             on_level(n_rows)
-    return _assemble(root_rows, root_sums, done)
+    return growth.finish(_assemble(root_rows, root_sums, done))
 
 
 def _divide(batch: Batch, nodes: np.ndarray, growth: Growth) -> tuple[Batch, _Divided] | None:

@@ -40,6 +40,8 @@ class Job:
     options: Options
     count: np.ndarray
     """How often each row takes part. It is below the row's frequency while rows are held out."""
+    row_weight: np.ndarray
+    """The weight of one copy of each row."""
     progress: Progress = field(default_factory=Silent)
 
     def on_rows(self, count: np.ndarray, silent: bool = True) -> Self:
@@ -51,7 +53,7 @@ class Job:
 
     @cached_property
     def weight(self) -> np.ndarray:
-        return self.count * self.data.weight
+        return self.count * self.row_weight
 
     @cached_property
     def class_weights(self) -> np.ndarray:
@@ -83,6 +85,12 @@ class Job:
             target.levels, factors, None if options.costs is None else _cost_matrix(target, options.costs)
         )
 
+    @property
+    def classification(self) -> Classification:
+        """The outcome, for parts that only classify."""
+        assert isinstance(self.outcome, Classification)
+        return self.outcome
+
     @cached_property
     def altered_factors(self) -> np.ndarray | None:
         """Class factors for Breiman's altered priors, which bring costs into the search; None if all are 1."""
@@ -112,7 +120,16 @@ class Job:
     def grow(self, growth: Growth, counts: np.ndarray | None = None) -> Tree:
         """Grow a tree on the job's rows, or one for each line of `counts`."""
         counts = self.count[None] if counts is None else counts
-        return grow(self.source.roots(counts, self.data.weight, growth.weighing), growth, self.progress.advance)
+        return grow(self.source.roots(counts, self.row_weight, growth.weighing), growth, self.progress.advance)
+
+    def regrow(self, growth: Growth, rows: np.ndarray, count: np.ndarray, roots: np.ndarray, depth: np.ndarray) -> Tree:
+        """Grow subtrees from cases, each with its row, its count and its root. The roots lie at the given depths."""
+        whole = self.source.take(rows).roots(count[None], self.row_weight[rows], growth.weighing)
+        batch = whole.divide(whole.count(roots.astype(np.int32), np.array([len(depth)])), np.zeros(len(depth)))
+        forest = grow(batch, replace(growth, max_depth=growth.max_depth - int(depth.min())))
+        if depth.max() + forest.depth <= growth.max_depth:
+            return forest
+        return forest.cut_back(depth[forest.root] + forest.node_depth < growth.max_depth)
 
 
 def _class_numbers(target: Feature, name: str, keys: list) -> list[int]:

@@ -12,9 +12,10 @@ from typing import Protocol
 import numpy as np
 
 from treewright.data.matrix import Matrix
-from treewright.engine import impurity
+from treewright.engine import impurity, subsets
+from treewright.engine.cuts import FLIPPED, LOWER, SHORTEST_BLOCK, UPPER, find_cuts
 from treewright.engine.entries import Entries, Targets
-from treewright.engine.impurity import FLIPPED, GAIN, LOWER, N_FIGURES, N_WORK_ROWS, UPPER, Criterion
+from treewright.engine.impurity import GAIN, N_FIGURES, N_WORK_ROWS, Criterion
 from treewright.engine.source import Batch
 from treewright.engine.tables import Tables, fill_tables
 from treewright.jit import kernel
@@ -113,11 +114,13 @@ class BestCut:
         self.kind, self.figures, self.matrix = kind, offers.figures, offers.matrix
         self.criterion, self.noise, self.width = offers.criterion, offers.noise, offers.targets.totals.shape[1]
         self.cuts = np.zeros((*offers.gain.shape, 5), np.uint32)
+        self.side_share, self.side_cap = np.zeros(len(self.cuts)), 0.0
         self.longest = int(offers.batch.n_cases.max())
 
     def read(self, entries: Entries) -> None:
-        work, gains = np.empty((N_WORK_ROWS, self.width)), np.empty(min(self.longest, len(entries.entries)))
-        impurity.find_cuts(entries, self.criterion, self.noise, work, gains, self.figures, self.cuts)
+        work, blocks = np.empty((N_WORK_ROWS, self.width)), np.empty((self.longest // SHORTEST_BLOCK + 1, 3))
+        limits = self.side_share, self.side_cap, self.noise
+        find_cuts(entries, self.criterion, *limits, work, blocks, self.figures, self.cuts)
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
         n = len(features)
@@ -158,7 +161,7 @@ class BestSubset(LevelFinder):
     """Divides the levels between two branches. The first branch holds the first level."""
 
     def assign(self, features: np.ndarray, work: np.ndarray) -> None:
-        find = impurity.find_subsets if self.n_classes > 2 else impurity.find_runs
+        find = subsets.find_subsets if self.n_classes > 2 else subsets.find_runs
         n = self.most_levels.max()
         find(features, self.tables, self.criterion, self.noise, work, np.empty(n, np.int64), np.empty(n), self.figures)
 
@@ -176,7 +179,7 @@ class EachLevel(LevelFinder):
         self.n_large = n_large
 
     def assign(self, features: np.ndarray, work: np.ndarray) -> None:
-        impurity.score_levels(features, self.tables, self.criterion, self.n_large, work, self.figures)
+        subsets.score_levels(features, self.tables, self.criterion, self.n_large, work, self.figures)
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
         splits = super().splits(features, nodes)

@@ -36,7 +36,7 @@ class Weighing(NamedTuple):
     class_factors: np.ndarray | None = None
     """What each class's weights are multiplied by, for priors and costs."""
     size_is_weight: bool = False
-    """Whether size limits count weight, and not rows."""
+    """Whether size limits count mass, and not rows."""
 
 
 class Placement(NamedTuple):
@@ -79,6 +79,7 @@ class Source:
         ordered = workers.map(lambda group: order_columns(matrix, group), groups, n_cells)
         self.coded = [part for parts in ordered for part in parts if isinstance(part, Coded)]
         self.listed = [part for parts in ordered for part in parts if isinstance(part, Listed)]
+        self._values: dict[int, np.ndarray] = {}
         self.n_values = np.zeros(matrix.n_features, np.int64)
         self.has_gaps = np.zeros(matrix.n_features, bool)
         for coded in self.coded:
@@ -96,6 +97,19 @@ class Source:
         ranks = np.empty(len(entries), np.int64)
         ranks[entries >> 1] = (entries & 1).cumsum(dtype=np.int64) - 1
         return ranks
+
+    def values(self, feature: int) -> np.ndarray:
+        """Return the distinct known values of a feature, in order."""
+        if feature not in self._values:
+            holders = np.empty(self.n_values[feature] + 1, np.intp)
+            holders[self.ranks(feature)] = np.arange(self.matrix.n_rows)
+            self._values[feature] = self.matrix.values[holders[:-1], feature]
+        return self._values[feature]
+
+    def take(self, rows: np.ndarray) -> "Source":
+        """Return the source of some of the rows, which may repeat."""
+        matrix = Matrix.of(self.matrix.values[rows])
+        return Source(matrix, self.is_nominal, self.target[rows], self.n_classes, self.workers)
 
     def roots(self, counts: np.ndarray, weight: np.ndarray, weighing: Weighing) -> "Batch":
         """Return a batch with a root for each line of `counts`, which says how often each row is in that root."""
@@ -172,13 +186,13 @@ class Batch:
     def targets(self) -> Targets:
         """Return the target, weighed for the search."""
         row, count, pair = self.cases
-        size = pair[:, MASS].copy() if self.weighing.size_is_weight else count
         if not self.source.n_classes:
-            return Targets(pair, size, row, self.raw_sums[:, :2].copy(), self.raw_sums[:, 3].copy(), 0)
+            return Targets(pair, count, row, self.raw_sums[:, :2].copy(), self.raw_sums[:, 3].copy(), 0)
         totals = self.raw_sums
         if (factors := self.weighing.class_factors) is not None:
             pair, totals = pair.copy(), totals * factors
             pair[:, MASS] *= factors[pair[:, TARGET].astype(np.intp)]
+        size = pair[:, MASS].copy() if self.weighing.size_is_weight else count
         return Targets(pair, size, row, totals, np.zeros(len(self)), self.source.n_classes)
 
     def sides(self, placement: Placement, nodes: np.ndarray) -> Targets:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treewright.engine import impurity
+from treewright.engine import impurity, subsets
 from treewright.engine.search import BestCut, LevelFinder, Offers, Search, make_criterion
 from treewright.engine.source import Batch, Placement
 from treewright.model.outcome import TIE
@@ -13,7 +13,7 @@ from treewright.model.splits import BELOW, Splits
 
 class _MatchedLevels(LevelFinder):
     def assign(self, features: np.ndarray, work: np.ndarray) -> None:
-        impurity.match_levels(features, self.tables, self.criterion.least, self.figures)
+        subsets.match_levels(features, self.tables, self.criterion.least, self.figures)
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,25 @@ import polars as pl
 from treewright.data.matrix import Matrix
 from treewright.data.schema import Level, Schema, spell
 from treewright.data.table import Table
-from treewright.errors import TreewrightError
+from treewright.errors import TreewrightError, option
 from treewright.model import storage
 from treewright.model.outcome import Classification, Outcome
 from treewright.model.outline import outline
+from treewright.model.predictors import Member, Predictor, count_leaves, credits, essential_features, members_of
 from treewright.model.record import Record
-from treewright.model.rules import Rules, rules_of_tree
-from treewright.model.scoring import Scores, blend
+from treewright.model.rules import Rules, rules_of
+from treewright.model.ruleset import RuleSet
+from treewright.model.scoring import Scorer, Scores
 from treewright.model.splits import ENDS_HERE
 from treewright.model.tree import Tree
+from treewright.model.voting import fired
 from treewright.model.wording import Wording
 from treewright.options import Options, Task
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A fitted tree, with what is needed to read new rows. It never changes, and holds no training rows.
+    """A fitted tree, ruleset or ensemble, with what is needed to read new rows. It holds no training rows.
 
     Methods that score take what `train` takes, or one row as a dict. Columns are matched by name, and extra ones are
     ignored. For a file, keywords say how to read it, as in `read`.
@@ -42,7 +45,7 @@ class Model:
     schema: Schema
     target: str
     outcome: Outcome
-    tree: Tree
+    predictor: Predictor
     record: Record
 
     @property
@@ -59,19 +62,35 @@ class Model:
         return list(self.schema.names)
 
     @property
+    def members(self) -> tuple[Member, ...]:
+        """The trees or rulesets: one, unless the model is boosted."""
+        return members_of(self.predictor)
+
+    @property
+    def tree(self) -> Tree:
+        """The tree, or the first tree of a boosted model."""
+        if not isinstance(first := self.members[0], Tree):
+            raise TreewrightError(f"This model is a ruleset, and has no tree. Train it without {option('ruleset')}.")
+        return first
+
+    @property
     def n_leaves(self) -> int:
-        return int(self.tree.is_leaf.sum())
+        """The leaves that hold training rows, or the rules of a ruleset, over all members."""
+        return sum(map(count_leaves, self.members))
 
     @property
     def depth(self) -> int:
-        return self.tree.depth
+        """The most tests on the way to a leaf, or the most conditions in a rule."""
+        return max(
+            m.depth if isinstance(m, Tree) else int(np.diff(m.arrays.first).max(initial=0)) for m in self.members
+        )
 
     @property
     def importance(self) -> dict[str, float]:
-        """Each feature's share of the gain of all splits and surrogates, largest first."""
-        splits = self.tree.splits
-        credit = np.bincount(splits.feature, splits.gain, len(self.schema.features))
-        shares = credit / (credit.sum() or 1)
+        """Each feature's share of the gain of all splits and surrogates, or of the rules' cover, largest first."""
+        credit = np.array([np.bincount(*credits(member), len(self.schema.features)) for member in self.members], float)
+        shares = (credit / np.maximum(credit.sum(axis=1, keepdims=True), 1e-300)).sum(axis=0)
+        shares /= shares.sum() or 1
         return {self.schema.names[f]: float(shares[f]) for f in (-shares).argsort(kind="stable")}
 
     def predict(self, data: Any, **reading: Any) -> np.ndarray:
@@ -87,87 +106,99 @@ class Model:
         return self.score_table(data, **reading).estimates
 
     def apply(self, data: Any, **reading: Any) -> np.ndarray:
-        """Return the number of the node where each row ends."""
+        """Return the number of the node where each row ends. In a ruleset it is the deciding rule, or 0 for none."""
         return self.score_table(data, **reading).node
 
     def predict_table(self, data: Any, **reading: Any) -> pl.DataFrame:
         """Return the columns `prediction`, `probability_<class>` and `node`."""
         scores = self.score_table(data, **reading)
-        answers = self._answers(scores)
-        columns = {"prediction": pl.Series(answers, dtype=pl.String if answers.dtype == object else None)}
-        columns |= {
-            f"probability_{spell(name)}": pl.Series(scores.estimates[:, k]) for k, name in enumerate(self.classes)
-        }
-        return pl.DataFrame(columns | {"node": pl.Series(scores.node)})
+        answers = pl.Series(self.classes).gather(scores.answer) if self.classes else pl.Series(scores.answer)
+        probabilities = {f"probability_{spell(name)}": scores.estimates[:, k] for k, name in enumerate(self.classes)}
+        return pl.DataFrame({"prediction": answers, **probabilities, "node": scores.node})
+
+    def fired_rules(self, data: Any, **reading: Any) -> list[list[int]]:
+        """Return, for each row, the numbers of the rules of a ruleset that it meets; if boosted, of the first."""
+        if not isinstance(ruleset := self.members[0], RuleSet):
+            raise TreewrightError("This model is a tree, so a row meets one rule at most. `apply` gives its node.")
+        return [(np.flatnonzero(row) + 1).tolist() for row in fired(ruleset, self.encode(data, **reading))]
 
     def rules(self, lang: str = "en") -> Rules:
-        """Return one If-Then rule for each leaf. `lang` is `en` or `zh`."""
-        return rules_of_tree(self.tree, self.outcome, Wording(self.schema, self.target, lang))
+        """Return the If-Then rules: one for each leaf, or those of the ruleset. `lang` is `en` or `zh`."""
+        return rules_of(self.members, self.outcome, self.wording(lang))
 
     def text(self, lang: str = "en", max_depth: int | None = None) -> str:
-        """Return the tree as indented text, folded below `max_depth`."""
-        return outline(self.tree, self.outcome, Wording(self.schema, self.target, lang), max_depth)
+        """Return the tree as indented text, folded below `max_depth`; for a ruleset, its rules."""
+        words, trees = self.wording(lang), [member for member in self.members if isinstance(member, Tree)]
+        if not trees:
+            return str(self.rules(lang))
+        outlines = [outline(tree, self.outcome, words, max_depth) for tree in trees]
+        if len(trees) == 1:
+            return outlines[0]
+        trials = (f"{words.say('trial', number)}\n{text}" for number, text in enumerate(outlines, 1))
+        return "\n\n".join([words.say("ensemble", len(trees)), *trials])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON. An existing file is replaced only once the new one is whole."""
-        storage.write(path, storage.Contents(self.schema, self.target, self.outcome, self.tree, self.record))
+        storage.write(path, storage.Contents(self.schema, self.target, self.outcome, self.predictor, self.record))
 
     def __str__(self) -> str:
         return self.text()
 
     def __repr__(self) -> str:
-        return f"<treewright.Model: {self.record.algorithm} for {self.target!r}, {self.n_leaves:,} leaves>"
+        parts = "leaves" if isinstance(self.members[0], Tree) else "rules"
+        return f"<treewright.Model: {self.record.algorithm} for {self.target!r}, {self.n_leaves:,} {parts}>"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.text())
 
-    def score(self, matrix: Matrix, rows: np.ndarray | None = None) -> Scores:
-        """Score rows that are already encoded."""
-        return blend(self.tree, self._estimates, matrix, np.arange(matrix.n_rows) if rows is None else rows)
+    def wording(self, lang: str = "en") -> Wording:
+        return Wording(self.schema, self.target, lang)
 
-    def score_table(self, data: Any, spellings: str | None = None, **reading: Any) -> Scores:
-        """Score a table. A column that only surrogates test may be absent, as long as no row needs it."""
-        table, tree = Table.of(data, **reading), self.tree
-        schema = (
-            replace(self.schema, spellings=Options.of({"spellings": spellings}).spellings) if spellings else self.schema
-        )
+    @cached_property
+    def score(self) -> Scorer:
+        """Scores a `Matrix` of rows that are already encoded, or some of its rows."""
+        return Scorer(self.predictor, self.outcome)
+
+    def score_table(self, data: Any, **reading: Any) -> Scores:
+        return self.score(self.encode(data, **reading))
+
+    def encode(self, data: Any, spellings: str | None = None, **reading: Any) -> Matrix:
+        """Encode the tested columns. One that only surrogates test may be absent, as long as no row needs it."""
+        table, schema = Table.of(data, **reading), self.schema
+        if spellings:
+            schema = replace(schema, spellings=Options.of({"spellings": spellings}).spellings)
         columns = schema.locate(table)
-        absent = np.array([column is None for column in columns])
-        primary = tree.splits.feature[tree.first_split[:-1][~tree.is_leaf]] if absent.any() else []
-        for f in np.unique(primary):
-            if absent[f]:
-                raise table.not_found(schema.names[f], "which the tree tests")
-        matrix = schema.encode(table, columns, self._tested)
-        scores = self.score(matrix)
-        if (lacking := absent[tree.splits.feature]).any():
-            self._refuse_if_needed(lacking, table, matrix, scores)
-        return scores
+        absent = [f for f in self.tested if columns[f] is None]
+        for f in (
+            np.intersect1d(absent, np.concatenate([essential_features(m) for m in self.members])) if absent else ()
+        ):
+            raise table.not_found(schema.names[f], "which the model tests")
+        matrix = schema.encode(table, columns, self.tested)
+        if absent:
+            self._refuse_if_needed(np.isin(self.tree.splits.feature, absent), table, matrix)
+        return matrix
 
-    def _refuse_if_needed(self, lacking: np.ndarray, table: Table, matrix: Matrix, scores: Scores) -> None:
+    @cached_property
+    def tested(self) -> list[int]:
+        """The numbers of the features that a split, a surrogate or a rule tests."""
+        return np.unique(np.concatenate([credits(member)[0] for member in self.members])).tolist()
+
+    def _refuse_if_needed(self, lacking: np.ndarray, table: Table, matrix: Matrix) -> None:
         """Stop rows at the first surrogate that lacks its column: a row that then ends elsewhere needed it."""
         tree, splits = self.tree, self.tree.splits
         stopping = replace(tree, splits=splits._replace(missing=np.where(lacking, ENDS_HERE, splits.missing)))
-        nodes = replace(self, tree=stopping).score(matrix).node
-        for row in np.flatnonzero(nodes != scores.node)[:1]:
+        nodes = Scorer(stopping, self.outcome)(matrix).node
+        for row in np.flatnonzero(nodes != self.score(matrix).node)[:1]:
             split = next(s for s in tree.splits_at(nodes[row]) if lacking[s])
             stands_for = self.schema.names[splits.feature[tree.first_split[nodes[row]]]]
             raise table.not_found(
                 self.schema.names[splits.feature[split]], f"the surrogate for {stands_for!r} in row {row + 1}"
             )
 
-    @cached_property
-    def _tested(self) -> list[int]:
-        return np.unique(self.tree.splits.feature).tolist()
-
-    @cached_property
-    def _estimates(self) -> np.ndarray:
-        return self.outcome.estimate(self.tree.sums)
-
     def _answers(self, scores: Scores) -> np.ndarray:
-        answers = self.outcome.decide(scores.estimates)
         if not self.classes:
-            return answers
-        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)[answers]
+            return scores.answer
+        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)[scores.answer]
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -12,6 +12,11 @@ TIE = 1e-10
 WEIGHT, MEAN, SQUARES = 0, 1, 2
 
 
+def first_largest(scores: np.ndarray) -> np.ndarray:
+    """Return, for each line of scores of about size 1, the first that ties with the largest."""
+    return (scores >= scores.max(axis=1, keepdims=True) - TIE).argmax(axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Classification:
     """A node's statistics are the weights of its classes."""
@@ -43,8 +48,7 @@ class Classification:
 
     def decide(self, estimates: np.ndarray) -> np.ndarray:
         """Return the class of least expected cost, and the first of those that tie."""
-        loss = 1 - estimates if self.costs is None else estimates @ self.costs / self.costs.max()
-        return (loss <= loss.min(axis=1, keepdims=True) + TIE).argmax(axis=1)
+        return first_largest(estimates if self.costs is None else -estimates @ self.costs / (self.costs.max() or 1))
 
     def risk(self, sums: np.ndarray) -> np.ndarray:
         """Return the cost of each node's errors."""

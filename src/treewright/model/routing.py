@@ -1,4 +1,4 @@
-"""Sending rows down a tree. Training and prediction both route through `_place`."""
+"""Sending rows down a tree. Training and prediction both route through `place_row`."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Landings(NamedTuple):
 
 
 @subkernel
-def _place(matrix: Matrix, row: int, splits: Splits, first: int, last: int) -> int:
+def place_row(matrix: Matrix, row: int, splits: Splits, first: int, last: int) -> int:
     """Return the answer of the first of the splits `first:last` that does not pass the row on."""
     for s in range(np.uint64(first), np.uint64(last)):
         x = matrix.cells[np.uint64(row * matrix.row_step + splits.feature[s] * matrix.feature_step)]
@@ -67,7 +67,7 @@ def place_cases(
         column, final = splits.feature[first] * matrix.feature_step, np.uint64(stop[t] - 1)
         for case in range(np.uint64(start[t]), np.uint64(stop[t])):
             prefetch(matrix.cells, column + rows[min(case + AHEAD, final)] * matrix.row_step)
-            branch[case] = _place(matrix, np.int64(rows[case]), splits, first, last)
+            branch[case] = place_row(matrix, np.int64(rows[case]), splits, first, last)
 
 
 @kernel
@@ -93,7 +93,7 @@ def _descend(
                 at = np.uint64(moving[i])
                 node = np.uint64(nodes[at])
                 first, last = first_split[node], first_split[node + np.uint64(1)]
-                branch = _place(matrix, rows[at], splits, first, last)
+                branch = place_row(matrix, rows[at], splits, first, last)
                 if branch == PASS:
                     branch = default_branch[node]
                     to_share[at] = (branch == PASS) & (first < last)

@@ -1,7 +1,7 @@
 """The one tree type: flat arrays, multiway, with statistics at every node."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -27,6 +27,8 @@ class Tree:
     n_rows: np.ndarray
     sums: np.ndarray
     """Nodes by statistics of the target, which an `Outcome` interprets."""
+    is_smoothed: bool = False
+    """Whether probabilities are drawn towards the root's, as if each estimate had one more row."""
 
     def __len__(self) -> int:
         return len(self.n_children)
@@ -74,6 +76,18 @@ class Tree:
     def depth(self) -> int:
         return len(self.layers) - 1
 
+    @cached_property
+    def node_depth(self) -> np.ndarray:
+        return np.arange(len(self.layers)).repeat([layer.stop - layer.start for layer in self.layers])
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """The root above each node."""
+        root = np.arange(len(self))
+        for layer in self.layers[1:]:
+            root[layer] = root[self.parent[layer]]
+        return root
+
     def children(self, node: int) -> range:
         return range(self.first_child[node], self.first_child[node + 1])
 
@@ -107,4 +121,5 @@ class Tree:
         n_splits = (self.n_splits * stays_split)[nodes]
         splits = self.splits.take(spans(self.first_split[nodes], n_splits)).compact()
         n_children = (self.n_children * stays_split)[nodes]
-        return type(self)(n_children, n_splits, splits, self.share[nodes], self.n_rows[nodes], self.sums[nodes])
+        columns = {name: getattr(self, name)[nodes] for name in ("share", "n_rows", "sums")}
+        return replace(self, n_children=n_children, n_splits=n_splits, splits=splits, **columns)

@@ -11,6 +11,7 @@ import numpy as np
 from treewright.data.schema import EPOCH, Feature, Level, Schema, spell
 from treewright.model.conditions import Condition
 from treewright.model.outcome import Outcome, Regression
+from treewright.model.predictors import node_estimates
 from treewright.model.tree import Tree
 from treewright.phrases import phrasebook
 
@@ -43,7 +44,7 @@ class Answer:
 
     @classmethod
     def of_nodes(cls, tree: Tree, outcome: Outcome) -> list[Self]:
-        estimates, rows = outcome.estimate(tree.sums), tree.n_rows.tolist()
+        estimates, rows = node_estimates(tree, outcome), tree.n_rows.tolist()
         chosen = outcome.decide(estimates)
         if isinstance(outcome, Regression):
             spreads = outcome.spread(tree.sums).tolist()

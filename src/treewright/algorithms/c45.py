@@ -1,0 +1,61 @@
+"""C4.5 (Quinlan 1993 and 1996), as Weka's J48 grows it. docs/c45.md lists the departures."""
+
+from functools import partial
+
+import numpy as np
+
+from treewright.algorithms.quinlan import Parts, Trial, fit_with
+from treewright.algorithms.recipe import Recipe
+from treewright.engine.grower import Growth, in_proportion
+from treewright.engine.impurity import ENTROPY
+from treewright.engine.job import Job
+from treewright.engine.pessimism import Pessimism
+from treewright.engine.quinlan import BY_CUTS, ChargedCut, by_ratio_above_mean_gain, snap_cuts
+from treewright.engine.raising import prune_with_raising
+from treewright.engine.raising_walk import Raising
+from treewright.engine.search import EachLevel, Search, make_criterion
+from treewright.engine.source import Weighing
+from treewright.engine.trimming import errors_of
+from treewright.model.outcome import TIE
+from treewright.model.tree import Tree
+
+#: A nominal feature with at least this many levels for each row stays out of the mean gain.
+MANY_VALUED = 0.3
+#: A subtree is collapsed unless it saves more training errors than this.
+COLLAPSE_SLACK = 1e-3
+
+
+def parts(job: Job, trial: Trial) -> Parts:
+    source = job.source
+    is_many_valued = source.is_nominal & (source.n_values >= MANY_VALUED * trial.n_rows)
+    cuts = partial(ChargedCut, charges=np.full(len(is_many_valued), BY_CUTS), stepped=np.zeros_like(is_many_valued))
+
+    def finish(tree: Tree) -> Tree:
+        errors = errors_of(tree)
+        return snap_cuts(tree.cut_back(tree.sum_leaves(errors) < errors - COLLAPSE_SLACK), source)
+
+    growth = Growth(
+        may_split=trial.may_split(purity=1 - TIE),
+        search=Search(make_criterion(ENTROPY, trial.least, job.n_rows), cuts, partial(EachLevel, n_large=2)),
+        select=partial(
+            by_ratio_above_mean_gain,
+            sets_the_mean=~is_many_valued | is_many_valued.all(),
+            restriction=trial.restriction,
+        ),
+        share=in_proportion,
+        max_depth=job.max_depth(),
+        least_gain=job.least_gain,
+        weighing=Weighing(size_is_weight=True),
+        finish=finish,
+    )
+    pessimism = Pessimism.of(job.options.confidence, source.n_classes, None)
+    return Parts(growth, lambda tree: prune_with_raising(job, tree, pessimism, Raising()))
+
+
+C45 = Recipe(
+    "C4.5",
+    partial(fit_with, parts_for=parts),
+    criteria={"classification": ("gain-ratio",)},
+    prune="error-based",
+    keeps_blank_rows=True,
+)

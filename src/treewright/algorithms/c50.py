@@ -1,0 +1,105 @@
+"""C5.0 (Quinlan), as R's C50 package grows it. This is an independent implementation; see docs/c50.md."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from treewright.algorithms.quinlan import Parts, Trial, fit_with
+from treewright.algorithms.recipe import Recipe
+from treewright.engine.boosting import classify
+from treewright.engine.grower import Growth, in_proportion
+from treewright.engine.impurity import ENTROPY
+from treewright.engine.job import Job
+from treewright.engine.pessimism import Pessimism
+from treewright.engine.pruning import Fitted
+from treewright.engine.quinlan import (
+    BY_CUTS,
+    BY_GAP,
+    FREE,
+    NEARLY,
+    ChargedCut,
+    GroupedLevels,
+    by_ratio_then_width,
+    snap_cuts,
+)
+from treewright.engine.raising import prune_with_raising
+from treewright.engine.raising_walk import Raising
+from treewright.engine.search import Search, make_criterion
+from treewright.engine.source import Weighing
+from treewright.engine.trimming import errors_of, merge_like_leaves, prune_bottom_up, prune_within_budget
+from treewright.model.tree import Tree
+
+#: A branch with less weight than this is empty.
+LEAST_BRANCH = 0.05
+#: A raised subtree that held less than this share of the weight is grown afresh.
+REGROWN_BELOW = 0.95
+
+
+def gain_floor(trial: Trial, n_classes: int) -> tuple[float, float]:
+    """Move from C4.5's mean gain to a description length, between 500 and 1,000 rows for each class."""
+    large = min(1.0, max(0.0, (trial.n_rows // n_classes - 500) / 500))
+    return (0.0, 0.0) if trial.is_winnowing else (1 - large, 0.9 * large)
+
+
+def parts(job: Job, trial: Trial) -> Parts:
+    source, outcome, factors = job.source, job.classification, trial.class_factors
+    is_ordinal = np.array([feature.kind == "ordinal" for feature in job.data.schema.features])
+    grouped = source.is_nominal & (source.n_values > 2)
+    charges = np.where(is_ordinal, np.where(source.n_values > 2, BY_CUTS, FREE), BY_GAP)
+
+    def finish(tree: Tree) -> Tree:
+        errors = errors_of(tree, factors)
+        return snap_cuts(prune_bottom_up(tree, errors, (1 - NEARLY) * errors), source)
+
+    growth = Growth(
+        may_split=trial.may_split(purity=NEARLY),
+        search=Search(
+            make_criterion(ENTROPY, trial.least, job.n_rows),
+            partial(ChargedCut, charges=charges, stepped=is_ordinal),
+            partial(GroupedLevels, grouped=grouped, n_levels=source.n_values),
+        ),
+        select=partial(
+            by_ratio_then_width,
+            grouped=grouped,
+            floor=gain_floor(trial, source.n_classes),
+            restriction=trial.restriction,
+        ),
+        share=in_proportion,
+        max_depth=job.max_depth(),
+        least_gain=job.least_gain,
+        weighing=Weighing(factors, size_is_weight=True),
+        finish=finish,
+    )
+
+    def prune(tree: Tree) -> Tree:
+        pessimism = Pessimism.of(job.options.confidence, source.n_classes, factors, tabulated=True)
+        rule = Raising(LEAST_BRANCH, float(trial.least), True, REGROWN_BELOW * trial.is_first, True)
+        tree = prune_with_raising(job, tree, pessimism, rule, partial(job.regrow, growth))
+        if outcome.costs is not None or trial.is_winnowing:
+            return tree
+        errors = training_errors(job, tree)
+        return prune_within_budget(tree, math.sqrt(max(0.0, errors * (1 - errors / trial.n_rows))))
+
+    def tidy(tree: Tree) -> Tree:
+        answers = outcome.decide(outcome.estimate(tree.sums))
+        return replace(merge_like_leaves(tree, answers, grouped), is_smoothed=True)
+
+    return Parts(growth, prune, tidy)
+
+
+def training_errors(job: Job, tree: Tree) -> float:
+    """Rows that are shared between leaves are judged by their blend, and not by their parts."""
+    if not job.source.has_gaps[tree.splits.feature].any():
+        return errors_of(tree)[tree.is_leaf].sum()
+    rows = job.count.nonzero()[0]
+    return job.weight[rows] @ (classify(job, tree, rows)[0] != job.data.y[rows])
+
+
+def fit(job: Job) -> Fitted:
+    # Costs shape growth only with two classes, where they are the same as altered priors.
+    return fit_with(job, parts, job.altered_factors if job.source.n_classes == 2 else None)
+
+
+C50 = Recipe("C5.0", fit, criteria={"classification": ("gain-ratio",)}, prune="error-based", keeps_blank_rows=True)

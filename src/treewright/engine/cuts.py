@@ -1,0 +1,245 @@
+"""The kernel that finds each ordered feature's best cut, in one scan of its entries."""
+
+import math
+
+import numpy as np
+
+from treewright.engine.entries import GAPS, MASS, START, STOP, TARGET, Entries
+from treewright.engine.impurity import (
+    AGREEMENT,
+    ENTROPY,
+    GAIN,
+    GINI,
+    KNOWN,
+    LEFT,
+    LEFT_TERM,
+    N_CHOICES,
+    RIGHT_TERM,
+    SPLIT_INFO,
+    TOTAL,
+    VARIANCE,
+    Criterion,
+    twoing,
+    xlog,
+)
+from treewright.jit import AHEAD, kernel, prefetch, subkernel
+from treewright.model.outcome import TIE
+
+# What `find_cuts` records of a cut: rows that hold the values on either side of it, and with entropy the node's least
+# and greatest values; and whether a surrogate sends the low side to the second child.
+LEAST, LOWER, UPPER, GREATEST, FLIPPED = range(5)
+
+_U1 = np.uint64(1)
+_BLOCK_LEFT, _BLOCK_EXCESS, _BLOCK_CEILING = range(3)  # columns of `blocks`
+#: A block holds at least this many entries, and a node with up to three blocks' worth is one block.
+SHORTEST_BLOCK = 16
+
+
+@subkernel
+def _look_ahead(e: Entries, i: np.uint64) -> None:
+    """Fetch the case of a later entry. In a large node, cases lie far apart in memory."""
+    prefetch(e.targets.pair, e.entries[min(i + AHEAD, np.uint64(len(e.entries) - 1))] & ~_U1)
+
+
+@subkernel
+def _ceiling(code: int, mass: float, mean: float, lightest: float, heaviest: float, excess: float) -> float:
+    """Bound the gain of cuts whose left side's mass lies in a range, and whose excess is no larger than given.
+
+    The excess is the left side's sum of the targets' distances from their mean. For one cut the bound is the gain
+    itself, except with entropy, where it follows from the curvature and needs no logarithm.
+    """
+    if code == AGREEMENT:
+        return mass / 2 + 2 * excess
+    left, right = max(lightest, 1e-16 * mass), max(mass - heaviest, 1e-16 * mass)
+    if code != ENTROPY:
+        return excess * excess * (left + right) / (left * right) * (1.0 if code == VARIANCE else 2.0)
+    rare = max(min(mean, 1 - mean), 1e-16)
+    low, high, floor = rare - excess / left, rare - excess / right, rare * (1 - rare) / 2
+    left, right = left * max(low * (1 - low), floor), right * max(high * (1 - high), floor)
+    return excess * excess * (left + right) / (left * right) * (0.5 / math.log(2))
+
+
+@subkernel
+def _scan_sums(
+    e: Entries,
+    rule: Criterion,
+    low: int,
+    first: int,
+    last: int,
+    centre: float,
+    mass: float,
+    mean: float,
+    noise: float,
+    blocks: np.ndarray,
+) -> tuple[int, float, float, float, int]:
+    """A number, or two classes: a cut's gain follows from the left side's mass and excess.
+
+    One pass adds these up and bounds the gain in each block of entries. Only the block with the highest bound, and
+    then those that could still beat it, are gone through cut by cut. Returns the cut's entry (or -1), its gain, its
+    left side's mass and excess, and the number of cuts.
+    """
+    pair, entries, code = e.targets.pair, e.entries, rule.code
+    left, excess, n_cuts = 0.0, 0.0, np.uint64(0)
+    if code == AGREEMENT:  # so that the excess is half the lead of one orientation over the other
+        excess, mean = (0.5 - mean) * mass / 2, 0.5
+    for i in range(np.uint64(low), np.uint64(first)):
+        case = entries[i] >> _U1
+        left += pair[case, MASS]
+        excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+    length = max(SHORTEST_BLOCK, min(int(math.sqrt(last - first)) >> 2, 128))
+    if last - first <= 3 * SHORTEST_BLOCK:
+        length = 3 * SHORTEST_BLOCK
+    n_blocks, likeliest = 0, 0
+    for start in range(first, last, length):
+        lightest, largest = left, abs(excess)
+        blocks[n_blocks, _BLOCK_LEFT], blocks[n_blocks, _BLOCK_EXCESS] = left, excess
+        for i in range(np.uint64(start), np.uint64(min(start + length, last))):
+            _look_ahead(e, i)
+            n_cuts += entries[i] & _U1
+            largest = max(largest, abs(excess))
+            case = entries[i] >> _U1
+            left += pair[case, MASS]
+            excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+        blocks[n_blocks, _BLOCK_CEILING] = _ceiling(code, mass, mean, lightest, left, largest)
+        if blocks[n_blocks, _BLOCK_CEILING] > blocks[likeliest, _BLOCK_CEILING]:
+            likeliest = n_blocks
+        n_blocks += 1
+
+    whole = (
+        xlog(mass * mean, rule.logs) + xlog(mass * (1 - mean), rule.logs) - xlog(mass, rule.logs)
+        if code == ENTROPY
+        else 0.0
+    )
+    best, best_gain, best_left, best_excess, bar = -1, -1.0, 0.0, 0.0, -1.0
+    for turn in range(-1 if n_blocks > 1 else 0, n_blocks):
+        block = likeliest if turn < 0 else turn
+        if blocks[block, _BLOCK_CEILING] > bar:
+            left, excess, start = blocks[block, _BLOCK_LEFT], blocks[block, _BLOCK_EXCESS], first + block * length
+            for i in range(np.uint64(start), np.uint64(min(start + length, last))):
+                gain = _ceiling(code, mass, mean, left, left, abs(excess))
+                if gain > bar and entries[i] & _U1:
+                    if code == ENTROPY:
+                        here, right = mean * left + excess, mass - left
+                        there = mean * right - excess
+                        gain = xlog(here, rule.logs) + xlog(left - here, rule.logs) - xlog(left, rule.logs) - whole
+                        gain += xlog(there, rule.logs) + xlog(right - there, rule.logs) - xlog(right, rule.logs)
+                    if gain > bar:
+                        best, best_gain, best_left, best_excess = int(np.int64(i)), max(gain, 0.0), left, excess
+                        bar = best_gain * (1 + TIE) + noise
+                case = entries[i] >> _U1
+                left += pair[case, MASS]
+                excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+        if turn < 0:  # an earlier cut that only ties with this one must still win
+            bar = best_gain * (1 - TIE) - noise
+    return best, best_gain, best_left, best_excess, int(np.int64(n_cuts))
+
+
+@subkernel
+def _scan_classes(
+    e: Entries, rule: Criterion, low: int, first: int, last: int, mass: float, noise: float, work: np.ndarray
+) -> tuple[int, float, float, float, int]:
+    """More than two classes: an entry changes only its own class's terms. Returns what `_scan_sums` does."""
+    pair, logs = e.targets.pair, rule.logs
+    left, left_terms, right_terms, n_cuts = 0.0, 0.0, 0.0, 0
+    for k in range(work.shape[1]):
+        total = work[TOTAL, k]
+        work[LEFT, k] = work[LEFT_TERM, k] = 0.0
+        work[RIGHT_TERM, k] = xlog(total, logs) if rule.code == ENTROPY else total * total
+        right_terms += work[RIGHT_TERM, k]
+    whole = right_terms - xlog(mass, logs) if rule.code == ENTROPY else right_terms / mass
+    best, best_gain, best_left, bar = -1, -1.0, 0.0, -1.0
+    for i in range(low, last):
+        _look_ahead(e, np.uint64(i))
+        entry = e.entries[np.uint64(i)]
+        if i >= first and entry & 1:
+            right, n_cuts = max(mass - left, 1e-16 * mass), n_cuts + 1
+            if rule.code == GINI:
+                gain = (left_terms * right + min(right_terms, right * right) * left) / (left * right) - whole
+            elif rule.code == ENTROPY:
+                gain = left_terms - xlog(left, logs) + right_terms - xlog(right, logs) - whole
+            else:
+                gain = twoing(work)
+            if gain > bar:
+                best, best_gain, best_left = i, max(gain, 0.0), left
+                bar = best_gain * (1 + TIE) + noise
+        w, label = pair[entry >> _U1, MASS], np.uint32(pair[entry >> _U1, TARGET])
+        here = work[LEFT, label] + w
+        there = work[TOTAL, label] - here
+        work[LEFT, label] = here
+        left += w
+        if rule.code == ENTROPY:
+            here, there = xlog(here, logs), xlog(there, logs)
+        else:
+            here, there = here * here, there * there
+        left_terms += here - work[LEFT_TERM, label]
+        right_terms += there - work[RIGHT_TERM, label]
+        work[LEFT_TERM, label], work[RIGHT_TERM, label] = here, there
+    return best, best_gain, best_left, 0.0, n_cuts
+
+
+@kernel
+def find_cuts(
+    e: Entries,
+    rule: Criterion,
+    side_share: np.ndarray,
+    side_cap: float,
+    noise: np.ndarray,
+    work: np.ndarray,
+    blocks: np.ndarray,
+    figures: np.ndarray,
+    cuts: np.ndarray,
+) -> None:
+    """Find the best cut between neighbouring values, and record it in `cuts` (features by nodes by 5).
+
+    Beside the least size, each side needs the share `side_share[f]` of the known mass, but at most `side_cap` for that.
+    Gains within `noise[t]` of each other tie. `blocks` is room for one node's blocks, by 3.
+    """
+    cases, entries = e.targets, e.entries
+    for j in range(len(e.features)):
+        f = e.features[j]
+        for t in range(e.bounds.shape[1]):
+            low, high = e.bounds[j, t, START], e.bounds[j, t, GAPS]
+            if high - low < 2:
+                continue
+            centre, mass, gap_mass = cases.centre[t], 0.0, 0.0
+            for k in range(work.shape[1]):
+                work[TOTAL, k] = cases.totals[t, k]
+            for i in range(high, e.bounds[j, t, STOP]):
+                w, y = cases.pair[entries[i] >> 1, MASS], cases.pair[entries[i] >> 1, TARGET]
+                gap_mass += w
+                work[TOTAL, np.int64(y) if cases.n_classes else 0] -= w
+                if not cases.n_classes:
+                    work[TOTAL, 1] -= w * (y - centre)
+            for k in range(max(cases.n_classes, 1)):
+                mass += work[TOTAL, k]
+
+            # A cut falls before an entry, and those from `first` up to `last` leave enough on both sides.
+            least = max(rule.least, min(side_cap, side_share[f] * mass)) * (1 - TIE)
+            first, last, size = low, high + 1, 0.0
+            while first < high and size < least:
+                size += cases.size[entries[np.uint64(first)] >> _U1]
+                first += 1
+            size = 0.0
+            while last > first and size < least:
+                last -= 1
+                size += cases.size[entries[np.uint64(last - 1)] >> _U1]
+            if last <= first or not mass > 0:
+                continue
+
+            if cases.n_classes > 2:
+                found = _scan_classes(e, rule, low, first, last, mass, noise[t], work)
+            else:
+                found = _scan_sums(e, rule, low, first, last, centre, mass, work[TOTAL, 1] / mass, noise[t], blocks)
+            cut, gain, left, excess, n_cuts = found
+            if cut < 0:
+                continue
+            figures[f, t, GAIN], figures[f, t, N_CHOICES], figures[f, t, KNOWN] = gain, n_cuts, mass
+            cuts[f, t, LOWER], cuts[f, t, UPPER] = cases.row[entries[cut - 1] >> 1], cases.row[entries[cut] >> 1]
+            cuts[f, t, FLIPPED] = rule.code == AGREEMENT and excess > 0
+            if rule.code == ENTROPY:
+                cuts[f, t, LEAST], cuts[f, t, GREATEST] = (
+                    cases.row[entries[low] >> 1],
+                    cases.row[entries[high - 1] >> 1],
+                )
+                parts = xlog(left, rule.logs) + xlog(mass - left, rule.logs) + xlog(gap_mass, rule.logs)
+                figures[f, t, SPLIT_INFO] = (xlog(mass + gap_mass, rule.logs) - parts) / (mass + gap_mass)
