@@ -26,9 +26,21 @@ def frame(X, y, gaps=0.0, seed=1):
 
 
 def public(name):
-    """Return a public table, with its target as `y`, from the folder $TREEWRIGHT_DATA that also holds index.json."""
-    folder = Path(os.environ.get("TREEWRIGHT_DATA", "../shared/data"))
+    """Return a public table, with its target as `y`, from the folder `data` of $TREEWRIGHT_SHARED."""
+    folder = Path(os.environ.get("TREEWRIGHT_SHARED", "../shared")) / "data"
     about = json.loads((folder / "index.json").read_text("utf-8"))[name]
     table = pl.read_csv(folder / f"{name}.csv", infer_schema=False).rename({about["target"]: "y"})
     text = {*about["nominal"], *(["y"] if about["task"] == "classification" else [])}
     return table.cast({column: pl.Float64 for column in table.columns if column not in text})
+
+
+def mixed(n_rows, n_nominal=10, n_levels=8, n_classes=2, seed=0):
+    """Twenty columns, of which every other one, up to `n_nominal` and then the rest, is cut into shuffled levels."""
+    X, y = normal(n_rows, 20, n_classes, seed)
+    table, rng = frame(X, y), np.random.default_rng(seed)
+    for j in [*range(1, 20, 2), *range(0, 20, 2)][:n_nominal]:
+        names = pl.Series([f"level {code}" for code in rng.permutation(n_levels)])
+        table = table.with_columns(
+            names.gather(X[:, j].argsort().argsort() * n_levels // n_rows).alias(table.columns[j])
+        )
+    return table

@@ -17,7 +17,7 @@ import treewright as tw
 from treewright.options import AlgorithmName
 
 pytestmark = pytest.mark.filterwarnings("ignore::treewright.TreewrightWarning")
-MODELS = [(algorithm, 3) for algorithm in get_args(AlgorithmName)] + [("cart", 0)]
+MODELS = [(algorithm, 3) for algorithm in get_args(AlgorithmName)] + [("cart", 0), ("chaid", 0)]
 
 
 def fitted(seed, algorithm, n_classes):

@@ -14,8 +14,9 @@ import treewright as tw
 ROOT = Path(__file__).parents[1]
 #: A part may import only from those before it.
 ORDER = [
-    *("errors", "atomic", "ragged", "jit", "workers", "phrases", "options"),
-    *("data", "model", "engine", "algorithms", "training", "grading", "estimators", "cli", "__main__"),
+    *("errors", "atomic", "ragged", "jit", "workers", "phrases", "display", "options"),
+    *("data", "model", "exports", "evaluation", "engine", "algorithms", "spark", "training", "grading"),
+    *("comparison", "explaining", "reports", "estimators", "cli", "__main__"),
 ]
 
 
@@ -53,19 +54,25 @@ def test_training_does_not_import_scikit_learn():
 
 
 def test_each_kernel_compiles_for_one_signature():
-    from numba.core.dispatcher import Dispatcher
+    code = """if True:
+        import sys, treewright as tw, treewright.options
+        for algorithm in treewright.options.OWN_OPTIONS:
+            tw.train("example:credit", algorithm=algorithm).predict("example:credit")
+        tw.train("example:credit", algorithm="c50", ruleset=True, trials=2, winnow=True)
+        tw.train("example:concrete").predict("example:concrete")
+        modules = [module for name, module in sys.modules.items() if name.startswith("treewright.")]
+        kernels = {value for module in modules for value in vars(module).values() if hasattr(value, "py_func")}
+        print(*(f"{k.__name__}={len(k.signatures)}" for k in kernels if "no_cpython_wrapper" not in k.targetoptions))
+    """
+    counts = run(sys.executable, "-c", code).stdout.split()
+    assert len(counts) > 20
+    assert [count for count in counts if not count.endswith(("=0", "=1"))] == []
 
-    for example in ("example:credit", "example:concrete"):
-        tw.train(example).predict(example)
-    modules = [module for name, module in sys.modules.items() if name.startswith("treewright.")]
-    kernels = [
-        k
-        for m in modules
-        for k in vars(m).values()
-        if isinstance(k, Dispatcher) and "no_cpython_wrapper" not in k.targetoptions
-    ]
-    assert kernels or os.environ.get("NUMBA_DISABLE_JIT")
-    assert [kernel.__name__ for kernel in kernels if len(kernel.signatures) > 1] == []
+
+def test_no_phrase_is_defined_twice():
+    from treewright.phrases import PARTS, phrasebook
+
+    assert len(phrasebook("zh")) == sum(map(len, PARTS))
 
 
 @pytest.mark.slow

@@ -95,8 +95,9 @@ def test_size_limits_count_frequencies(algorithm):
 SEGMENTS = repeated(("A", "bad", 100), ("A", "good", 400), ("B", "bad", 5), ("B", "good", 495))
 
 
-def test_a_risky_segment_stays_apart_from_a_safe_one():
-    assert tw.train(SEGMENTS, "y").predict_proba({"x": ["A", "B"]})[:, 0].tolist() == [0.2, 0.01]
+@pytest.mark.parametrize("algorithm", ["cart", "chaid", "quest"])
+def test_a_risky_segment_stays_apart_from_a_safe_one(algorithm):
+    assert tw.train(SEGMENTS, "y", algorithm=algorithm).predict_proba({"x": ["A", "B"]})[:, 0].tolist() == [0.2, 0.01]
 
 
 @pytest.mark.parametrize("options", [{"cp": 0.01}, {"metric": "error"}, {"algorithm": "c45"}, {"algorithm": "c50"}])
@@ -252,3 +253,17 @@ def test_a_very_deep_tree_needs_no_recursion(tmp_path):
     assert len(model.rules()) == 1500
     assert len(str(model).splitlines()) == 3000
     assert model.predict(table).tolist() == table["y"].to_list()
+
+
+@every_algorithm
+@pytest.mark.parametrize("prune", [None, "none", "error-based", "cost-complexity"])
+@pytest.mark.parametrize("feature", ["num_dependents", "own_telephone", "age", "job"])
+def test_a_forced_first_split_is_made_and_kept(algorithm, prune, feature):
+    model = tw.train("example:credit", algorithm=algorithm, prune=prune, first_split=feature, max_depth=3)
+    assert root_feature(model) == feature
+
+
+@every_algorithm
+def test_a_first_split_that_cannot_be_made_is_an_error(algorithm):
+    with pytest.raises(tw.TreewrightError, match="'z', which cannot split"):
+        unpruned(repeated((1, 0, "a", 9), (2, 0, "b", 9), columns="xzy"), algorithm, first_split="z")

@@ -1,14 +1,19 @@
-"""Published trees whose data may not be shipped. TREEWRIGHT_PUBLISHED names the folder that holds the data."""
+"""Published trees whose data may not be shipped. TREEWRIGHT_SHARED names the folder that holds them."""
 
+import math
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 import treewright as tw
+from treewright.model.conditions import branch_conditions
+from treewright.model.splits import DF1, DF2, LEVENE, LOG_P, STATISTIC, TEST
 
-pytestmark = pytest.mark.skipif("TREEWRIGHT_PUBLISHED" not in os.environ, reason="TREEWRIGHT_PUBLISHED is not set")
-FOLDER = Path(os.environ.get("TREEWRIGHT_PUBLISHED", ""))
+pytestmark = pytest.mark.skipif("TREEWRIGHT_SHARED" not in os.environ, reason="TREEWRIGHT_SHARED is not set")
+SHARED = Path(os.environ.get("TREEWRIGHT_SHARED", ""))
+FOLDER = SHARED / "data" / "published"
 
 
 def test_id3_on_zhou_s_watermelons():
@@ -21,3 +26,104 @@ def test_id3_on_zhou_s_watermelons():
         "纹理 = 稍糊 and 触感 = 硬滑": "否",
         "纹理 = 稍糊 and 触感 = 软粘": "是",
     }
+
+
+def spss_tree(section):
+    """Parse one of SPSS's listings into nested dicts."""
+    listing = (SHARED / "reference" / "published.md").read_text("utf-8").split(f"\n## {section}. ")[1].split("```")[1]
+    path = [{"children": []}]
+    for line in listing.strip("\n").splitlines():
+        indent, number, condition, rest = re.fullmatch(r"( *)(\d+)\) (.*?) \| (.*)", line).groups()
+        node = dict(re.findall(r"(\w+)=(\S+)", rest)) | {"number": int(number), "condition": condition, "children": []}
+        node |= {"surrogates": re.findall(r"surrogate (\w+) ([^|]*)", rest), "is_listed": "not listed" not in rest}
+        path[len(indent) + 1 :] = [node]
+        path[-2]["children"].append(node)
+    return path[0]["children"][0]
+
+
+def numbers(text):
+    return [float(word) for word in re.findall(r"(?<![\w.])\d[\d.]*", text)]
+
+
+def count_matching_nodes(model, theirs, node=0, skipped=()):
+    """Check a node and all below it against SPSS's, and return how many there were."""
+    tree, s = model.tree, model.tree.first_split[node]
+    assert tree.n_rows[node] == int(theirs["n"])
+    if model.classes:
+        assert tree.sums[node].tolist() == [int(count) for count in theirs["counts"].split("/")]
+    else:
+        assert tree.sums[node, 1] == pytest.approx(float(theirs["mean"]), rel=1e-12)
+    if theirs["number"] in skipped or not theirs["is_listed"]:
+        return 1
+    assert tree.n_children[node] == len(theirs["children"])
+    if tree.is_leaf[node]:
+        return 1
+
+    test, name = tree.splits.test[s], next(name for name in ("chi2", "F", "leveneF") if name in theirs)
+    assert (test[TEST] == LEVENE) == (name == "leveneF")
+    assert test[STATISTIC] == pytest.approx(min(float(theirs[name]), 1e300), rel=1e-7)
+    assert test[[DF1, DF2]].tolist() == [*numbers(theirs["df"]), 0][:2]
+    assert math.exp(test[LOG_P]) == pytest.approx(
+        float(theirs["adj_p"]), rel=1e-7, abs=0 if float(theirs["adj_p"]) else 1e-16
+    )
+    assert [model.features[f] for f in tree.splits.feature[tree.splits_at(node)[1:]]] == [
+        f for f, _ in theirs["surrogates"]
+    ]
+    for surrogate, (_, condition) in zip(tree.splits_at(node)[1:], theirs["surrogates"], strict=True):
+        if "<=" in condition:
+            assert tree.splits.points[tree.splits.start[surrogate]] == pytest.approx(numbers(condition)[0], rel=1e-12)
+
+    feature, total = model.schema.features[tree.splits.feature[s]], 1
+    conditions = branch_conditions(tree.splits, s, model.schema)
+    children = theirs["children"]
+    if feature.kind == "nominal":  # SPSS orders such branches in its own way
+        children = sorted(children, key=lambda child: numbers(child["condition"]))
+    for branch, child in enumerate(children):
+        assert feature.name in child["condition"].split()
+        if feature.kind == "numeric":
+            bounds = [x for x in (conditions[branch].low, conditions[branch].high) if math.isfinite(x)]
+            assert bounds == pytest.approx(numbers(child["condition"]), rel=1e-12)
+        total += count_matching_nodes(model, child, tree.first_child[node] + branch, skipped)
+    return total
+
+
+CREDIT = {"nominal": ["cards", "education", "car_loans"], "ordinal": {"income": [1, 2, 3]}}
+SPSS_SIZES = {"min_samples_split": 100, "min_samples_leaf": 50}
+
+
+def test_chaid_on_spss_s_credit_table():
+    model = tw.train(FOLDER / "tree_credit.csv", "rating", algorithm="chaid", first_split="age", **CREDIT, **SPSS_SIZES)
+    assert count_matching_nodes(model, spss_tree(1)) == len(model.tree) == 34
+
+
+def test_chaid_regression_on_boston():
+    options = {"max_depth": 5, "min_samples_split": 2, "min_samples_leaf": 1, "nominal": ["CHAS", "RAD"]}
+    model = tw.train(FOLDER / "boston.csv", "MEDV", algorithm="chaid", **options)
+    assert count_matching_nodes(model, spss_tree(2)) > 100
+    assert model.tree.sums[model.tree.is_leaf, 2].sum() / 506 == pytest.approx(4.84408292834542)
+
+
+def test_quest_on_spss_s_credit_table():
+    model = tw.train(FOLDER / "tree_credit.csv", "rating", algorithm="quest", **CREDIT, **SPSS_SIZES)
+    assert count_matching_nodes(model, spss_tree(3), skipped={6}) == 9  # at node 6, SPSS's p underflows
+    node = model.tree.n_rows.tolist().index(1630)
+    assert model.features[model.tree.splits.feature[model.tree.first_split[node]]] == "cards"
+
+
+@pytest.mark.parametrize(
+    ("rows", "path"),
+    [
+        ("income = 3", [1, 1, 1]),
+        ("income = 2 and age <= 29.690087625565", [1, 1, 0, 0]),
+        ("income = 2 and age > 29.690087625565", [1, 1, 0, 1]),
+    ],
+)
+def test_quest_below_the_underflow(rows, path):
+    table, theirs = (
+        tw.read(FOLDER / "tree_credit.csv").sql(f"select * from self where age > 25.0062146382991 and {rows}"),
+        spss_tree(3),
+    )
+    for branch in path:
+        theirs = theirs["children"][branch]
+    model = tw.train(table, "rating", algorithm="quest", max_depth=5 - len(path), **CREDIT, **SPSS_SIZES)
+    assert count_matching_nodes(model, theirs) == len(model.tree) >= 3

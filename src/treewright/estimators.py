@@ -28,12 +28,16 @@ class _TreeEstimator(BaseEstimator):
             foreign = {name for own in OWN_OPTIONS.values() for name in own} - set(OWN_OPTIONS[algorithm])
             foreign |= {"algorithm", "task", *(FOR_CLASSES if cls._task == "regression" else ())}
             cls._algorithm = algorithm
-            cls.__init__ = _initialiser({o.name: o.default for o in fields(Options) if o.name not in foreign})  # type: ignore[method-assign]
+            own = {entry.name: entry.default for entry in fields(Options) if entry.name not in foreign}
+            own |= {"exhaustive": False} if f"exhaustive-{algorithm}" in OWN_OPTIONS else {}
+            cls.__init__ = _initialiser(own)  # type: ignore[method-assign]
         super().__init_subclass__(**keywords)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit on a table or an array. Weights are relative: they are rescaled to a mean of 1."""
-        options = check_options(Options.of(self.get_params() | {"algorithm": self._algorithm, "task": self._task}))
+        given = self.get_params()
+        algorithm = f"exhaustive-{self._algorithm}" if given.pop("exhaustive", False) else self._algorithm
+        options = check_options(Options.of(given | {"algorithm": algorithm, "task": self._task}))
         table = self._table(X, reset=True)
         if y is None:
             raise TreewrightError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -177,4 +181,34 @@ class CARTRegressor(_Regressor, algorithm="cart"):
     --------
     >>> CARTRegressor(prune="none").fit([[1], [2]], [1.5, 2.5]).predict([[0]]).tolist()
     [1.5]
+    """
+
+
+class CHAIDClassifier(_Classifier, algorithm="chaid"):
+    """CHAID for classes. The parameters are the options of `treewright.train`, and `exhaustive`.
+
+    Examples
+    --------
+    >>> CHAIDClassifier(exhaustive=True).fit([[1], [2], [3]] * 20, list("aba") * 20).get_n_leaves()
+    3
+    """
+
+
+class CHAIDRegressor(_Regressor, algorithm="chaid"):
+    """CHAID for numbers. The parameters are the options of `treewright.train`, and `exhaustive`.
+
+    Examples
+    --------
+    >>> CHAIDRegressor().fit([["a"], ["a"], ["b"], ["b"]] * 5, [9, 11, 499, 501] * 5).predict([["b"]]).tolist()
+    [500.0]
+    """
+
+
+class QUESTClassifier(_Classifier, algorithm="quest"):
+    """QUEST. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> QUESTClassifier().fit([[1], [2], [5], [6]] * 5, list("aabb") * 5).predict([[3], [4]]).tolist()
+    ['a', 'b']
     """

@@ -11,9 +11,9 @@ from typing import Any, Literal, Self, get_args
 
 from treewright.errors import TreewrightError, listing, option, suggest
 
-AlgorithmName = Literal["id3", "c45", "c50", "cart"]
+AlgorithmName = Literal["id3", "c45", "c50", "cart", "chaid", "exhaustive-chaid", "quest"]
 Task = Literal["classification", "regression"]
-CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance"]
+CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance", "pearson", "likelihood-ratio"]
 Pruning = Literal["none", "error-based", "cost-complexity"]
 MetricName = Literal["brier", "error"]
 Spellings = Literal["merge", "keep"]
@@ -24,6 +24,9 @@ OWN_OPTIONS = {
     "c45": ("ruleset", "trials", "winnow"),
     "c50": ("costs", "ruleset", "trials", "winnow"),
     "cart": ("priors", "costs", "surrogates", "cp"),
+    "chaid": ("costs", "alpha_split", "alpha_merge", "intervals"),
+    "exhaustive-chaid": ("costs", "alpha_split", "intervals"),
+    "quest": ("priors", "costs", "surrogates", "cp", "alpha_split"),
 }
 
 #: No tree is grown, or loaded, deeper than this.
@@ -45,6 +48,10 @@ def _whole(least: int, most: float = math.inf, default: int | None = None) -> An
 
 def _amount() -> Any:
     return _rule("a number from 0 up", lambda x: _is_number(x) and x >= 0)
+
+
+def _probability() -> Any:
+    return _rule("a number above 0, up to 1", lambda x: _is_number(x) and 0 < x <= 1)
 
 
 def _size() -> Any:
@@ -115,9 +122,12 @@ class Options:
     """The cost of each error, by true and then predicted class: {"bad": {"good": 5}}. Other errors cost 1."""
 
     criterion: CriterionName | None = _choice(CriterionName)
-    """How splits are scored. CART: gini, gain or twoing, and variance in regression. ID3: gain, gain-ratio or gini."""
+    """How splits are scored. CART: gini, gain or twoing. ID3: gain, gain-ratio or gini. CHAID: pearson or
+    likelihood-ratio. Regression: variance."""
+    first_split: str | None = _column()
+    """The feature on which the root must split. Pruning leaves that split."""
     max_depth: int | None = _whole(0, MAX_DEPTH)
-    """The greatest depth. The root has depth 0."""
+    """The greatest depth. The root has depth 0. The default is 3 for CHAID, 5 for QUEST, and otherwise no limit."""
     min_samples_split: float | None = _size()
     """The fewest rows that a node needs to be split; below 1, a share of all rows."""
     min_samples_leaf: float | None = _size()
@@ -127,7 +137,13 @@ class Options:
     max_leaf_nodes: int | None = _whole(1)
     """The most leaves."""
     surrogates: int | None = _whole(0)
-    """The most surrogates that a split keeps for rows that lack its feature. The default is 5."""
+    """CART and QUEST: the most surrogates that a split keeps for rows that lack its feature. The default is 5."""
+    alpha_split: float | None = _probability()
+    """CHAID and QUEST: the adjusted p that a split must reach. The default is 0.05."""
+    alpha_merge: float | None = _probability()
+    """CHAID: categories are merged while a pair's p is above this. The default is 0.05, and 1 merges nothing."""
+    intervals: int | None = _whole(2, 1000)
+    """CHAID: the number of bins for a numeric feature. The default is 10."""
 
     prune: Pruning | None = _choice(Pruning)
     """How the tree is cut back. By default: error-based for C4.5 and C5.0, cost-complexity for CART, else none."""
@@ -140,7 +156,7 @@ class Options:
     standard_errors: float | None = _amount()
     """Keep the smallest tree within this many standard errors of the least validated risk. The default is 0.25."""
     cp: float | None = _amount()
-    """Fix the complexity as in rpart, with no validation: a split must save this share of the root's errors."""
+    """CART and QUEST: fix the size as in rpart, with no validation. A split must save this share of the errors."""
 
     ruleset: bool | None = _flag()
     """C4.5 and C5.0: turn the tree into fewer, simpler rules that vote."""

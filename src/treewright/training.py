@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,12 @@ from treewright.data.table import READ_OPTIONS, Table
 from treewright.engine.job import Job, Progress, Silent
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
-from treewright.errors import option
+from treewright.errors import TreewrightError, option
 from treewright.model.model import Model
 from treewright.model.predictors import count_leaves, members_of
 from treewright.model.record import Record
 from treewright.model.tree import Tree
-from treewright.options import MAX_DEPTH, Options
+from treewright.options import MAX_DEPTH, OWN_OPTIONS, Options
 from treewright.workers import Workers
 
 
@@ -51,10 +52,18 @@ def open_job(
     table: Table, target: Any, options: Options, weights: Any = None, progress: Progress | None = None
 ) -> Iterator[Job]:
     """Encode and order a table. `options` must have passed `check_options`."""
-    data = prepare(table, target, options, RECIPES[options.algorithm].keeps_blank_rows, weights)
+    recipe = RECIPES[options.algorithm]
+    data = prepare(table, target, options, recipe.keeps_blank_rows, weights)
+    if options.first_split is not None:
+        options = replace(options, first_split=table.find(options.first_split, "named in first_split"))
+        if options.first_split not in data.schema.names:
+            raise TreewrightError(
+                f"{option('first_split')} names {options.first_split!r}, which is not among the features."
+            )
     options = settle_task(options, data.task, data.target.name)
     is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
     with Workers(options.n_jobs) as workers:
+        data = recipe.prepare(data, options, workers)
         source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
         yield Job(data, source, options, data.count, data.weight, progress or Silent())
 
@@ -81,6 +90,11 @@ def _notes(job: Job, fitted: Fitted) -> list[str]:
         return [f"The tree was stopped at the greatest depth, {MAX_DEPTH:,}."]
     if count_leaves(first) > isinstance(first, Tree):
         return []
+    if options.first_split is not None and isinstance(first, Tree) and np.ptp(job.data.y) and options.max_depth != 0:
+        raise TreewrightError(
+            f"{option('first_split')} names {options.first_split!r}, which cannot split the rows "
+            "within the limits on size."
+        )
     if np.ptp(job.data.y) == 0:
         reason = f"every row has the same value of {job.data.target.name}."
     elif options.cp is not None or options.metric == "error" or options.prune == "error-based":
@@ -91,6 +105,8 @@ def _notes(job: Job, fitted: Fitted) -> list[str]:
         )
     elif fitted.curve and fitted.curve.leaves:
         reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
+    elif "alpha_split" in OWN_OPTIONS[options.algorithm]:
+        reason = f"no split is significant within the limits on size. Try a larger {option('alpha_split')}."
     else:
         reason = "no feature separates the rows within the limits on size and gain."
     return [f"{'The tree is a single leaf' if isinstance(first, Tree) else 'The ruleset is empty'}: {reason}"]

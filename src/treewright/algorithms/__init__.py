@@ -5,12 +5,22 @@ from dataclasses import replace
 from treewright.algorithms.c45 import C45
 from treewright.algorithms.c50 import C50
 from treewright.algorithms.cart import CART
+from treewright.algorithms.chaid import CHAID, EXHAUSTIVE_CHAID
 from treewright.algorithms.id3 import ID3
+from treewright.algorithms.quest import QUEST
 from treewright.algorithms.recipe import Recipe
 from treewright.errors import TreewrightError, listing, option
 from treewright.options import OWN_OPTIONS, Options, Task
 
-RECIPES: dict[str, Recipe] = {"id3": ID3, "c45": C45, "c50": C50, "cart": CART}
+RECIPES: dict[str, Recipe] = {
+    "id3": ID3,
+    "c45": C45,
+    "c50": C50,
+    "cart": CART,
+    "chaid": CHAID,
+    "exhaustive-chaid": EXHAUSTIVE_CHAID,
+    "quest": QUEST,
+}
 
 FOR_CLASSES = ("priors", "costs", "metric")
 _FOR_VALIDATION = ("metric", "folds", "standard_errors")
@@ -23,7 +33,7 @@ def check_options(options: Options) -> Options:
         takers = [algorithm for algorithm, own in OWN_OPTIONS.items() if name in own]
         if takers and options.algorithm not in takers:
             raise TreewrightError(f"{option(name)} does not apply to {recipe.title}. It is for {listing(takers)}.")
-    prune = options.prune or recipe.prune
+    prune = options.prune or ("cost-complexity" if "cp" in given else recipe.prune)
     if "confidence" in given and prune != "error-based":
         raise TreewrightError(
             f"{option('confidence')} is for error-based pruning, the default of 'c45' and 'c50', "

@@ -14,6 +14,7 @@ from treewright.engine.quinlan import BY_CUTS, ChargedCut, by_ratio_above_mean_g
 from treewright.engine.raising import prune_with_raising
 from treewright.engine.raising_walk import Raising
 from treewright.engine.search import EachLevel, Search, make_criterion
+from treewright.engine.selection import Contest
 from treewright.engine.source import Weighing
 from treewright.engine.trimming import errors_of
 from treewright.model.outcome import TIE
@@ -34,17 +35,17 @@ def parts(job: Job, trial: Trial) -> Parts:
         errors = errors_of(tree)
         return snap_cuts(tree.cut_back(tree.sum_leaves(errors) < errors - COLLAPSE_SLACK), source)
 
+    search = Search(make_criterion(ENTROPY, trial.least, job.n_rows), cuts, partial(EachLevel, n_large=2))
+    select = partial(
+        by_ratio_above_mean_gain,
+        sets_the_mean=~is_many_valued | is_many_valued.all(),
+        restriction=trial.restriction,
+    )
     growth = Growth(
         may_split=trial.may_split(purity=1 - TIE),
-        search=Search(make_criterion(ENTROPY, trial.least, job.n_rows), cuts, partial(EachLevel, n_large=2)),
-        select=partial(
-            by_ratio_above_mean_gain,
-            sets_the_mean=~is_many_valued | is_many_valued.all(),
-            restriction=trial.restriction,
-        ),
+        choose=Contest(search, select),
         share=in_proportion,
         max_depth=job.max_depth(),
-        least_gain=job.least_gain,
         weighing=Weighing(size_is_weight=True),
         finish=finish,
     )

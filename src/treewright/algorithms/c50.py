@@ -27,6 +27,7 @@ from treewright.engine.quinlan import (
 from treewright.engine.raising import prune_with_raising
 from treewright.engine.raising_walk import Raising
 from treewright.engine.search import Search, make_criterion
+from treewright.engine.selection import Contest
 from treewright.engine.source import Weighing
 from treewright.engine.trimming import errors_of, merge_like_leaves, prune_bottom_up, prune_within_budget
 from treewright.model.tree import Tree
@@ -53,22 +54,22 @@ def parts(job: Job, trial: Trial) -> Parts:
         errors = errors_of(tree, factors)
         return snap_cuts(prune_bottom_up(tree, errors, (1 - NEARLY) * errors), source)
 
+    search = Search(
+        make_criterion(ENTROPY, trial.least, job.n_rows),
+        partial(ChargedCut, charges=charges, stepped=is_ordinal),
+        partial(GroupedLevels, grouped=grouped, n_levels=source.n_values),
+    )
+    select = partial(
+        by_ratio_then_width,
+        grouped=grouped,
+        floor=gain_floor(trial, source.n_classes),
+        restriction=trial.restriction,
+    )
     growth = Growth(
         may_split=trial.may_split(purity=NEARLY),
-        search=Search(
-            make_criterion(ENTROPY, trial.least, job.n_rows),
-            partial(ChargedCut, charges=charges, stepped=is_ordinal),
-            partial(GroupedLevels, grouped=grouped, n_levels=source.n_values),
-        ),
-        select=partial(
-            by_ratio_then_width,
-            grouped=grouped,
-            floor=gain_floor(trial, source.n_classes),
-            restriction=trial.restriction,
-        ),
+        choose=Contest(search, select),
         share=in_proportion,
         max_depth=job.max_depth(),
-        least_gain=job.least_gain,
         weighing=Weighing(factors, size_is_weight=True),
         finish=finish,
     )

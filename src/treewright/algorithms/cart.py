@@ -1,16 +1,16 @@
 """CART (Breiman, Friedman, Olshen and Stone 1984), as R's rpart grows it. docs/cart.md lists the departures."""
 
-from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows
+from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows, surrogates
 from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
 from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.search import BestCut, BestSubset, Search, make_criterion
-from treewright.engine.selection import by_gain
+from treewright.engine.selection import Contest, by_gain
 from treewright.engine.source import Weighing
-from treewright.engine.surrogates import Surrogates
+from treewright.model.splits import BELOW
 
 # rpart's defaults.
-LEAST_LEAF, SURROGATES, SURROGATE_ROWS = 7, 5, 2
+LEAST_LEAF, SURROGATE_ROWS = 7, 2
 
 
 def sizes(job: Job) -> tuple[float, float]:
@@ -24,16 +24,14 @@ def sizes(job: Job) -> tuple[float, float]:
 
 def fit(job: Job) -> Fitted:
     split, leaf = sizes(job)
-    n_surrogates = SURROGATES if job.options.surrogates is None else job.options.surrogates
+    search = Search(make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows), BestCut, BestSubset)
     growth = Growth(
         may_split=impure_with_rows(job, split),
-        search=Search(make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows), BestCut, BestSubset),
-        select=by_gain,
+        choose=Contest(search, by_gain),
         share=to_largest,
         max_depth=job.max_depth(),
-        least_gain=job.least_gain,
         weighing=Weighing(job.altered_factors),
-        surrogates=Surrogates(n_surrogates, SURROGATE_ROWS) if n_surrogates else None,
+        surrogates=surrogates(job, SURROGATE_ROWS, BELOW),
     )
     return Fitted(*grow_and_prune(job, growth))
 

@@ -7,7 +7,7 @@ from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
 from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.search import BestCut, EachLevel, Search, make_criterion
-from treewright.engine.selection import by_gain, by_gain_ratio
+from treewright.engine.selection import Contest, by_gain, by_gain_ratio
 from treewright.engine.source import Weighing
 from treewright.model.splits import UP_TO
 
@@ -16,13 +16,13 @@ def fit(job: Job) -> Fitted:
     options = job.options
     leaf = job.size(options.min_samples_leaf, 1)
     criterion = make_criterion(IMPURITIES[str(options.criterion)], leaf, job.n_rows)
+    search = Search(criterion, partial(BestCut, kind=UP_TO), EachLevel)
+    select = by_gain_ratio if options.criterion == "gain-ratio" else by_gain
     growth = Growth(
         may_split=impure_with_rows(job, job.size(options.min_samples_split, 2)),
-        search=Search(criterion, partial(BestCut, kind=UP_TO), EachLevel),
-        select=by_gain_ratio if options.criterion == "gain-ratio" else by_gain,
+        choose=Contest(search, select),
         share=to_largest,
         max_depth=job.max_depth(),
-        least_gain=job.least_gain,
         weighing=Weighing(job.altered_factors),
     )
     return Fitted(*grow_and_prune(job, growth))

@@ -79,7 +79,8 @@ def fit_with(job: Job, parts_for: Callable[[Job, Trial], Parts], class_factors: 
         return grown, parts.tidy(parts.prune(grown))
 
     if options.winnow:
-        trial = replace(trial, restriction=Restriction(winnow(job, fit_for_winnowing)))
+        is_forced = np.array([name == options.first_split for name in job.data.schema.names])
+        trial = replace(trial, restriction=Restriction(winnow(job, fit_for_winnowing) | is_forced))
         removed = [job.data.schema.names[f] for f in np.flatnonzero(~trial.restriction.usable)]
         notes.append(f"Winnowing removed {listing(removed, 20) or 'no feature'}.")
 

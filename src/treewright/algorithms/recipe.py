@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from treewright.data.dataset import Dataset
 from treewright.engine import impurity
 from treewright.engine.job import Job
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Batch
-from treewright.options import CriterionName, Pruning, Task
+from treewright.engine.surrogates import Surrogates
+from treewright.options import CriterionName, Options, Pruning, Task
+from treewright.workers import Workers
 
 IMPURITIES = {
     "gini": impurity.GINI,
@@ -18,6 +21,10 @@ IMPURITIES = {
     "twoing": impurity.TWOING,
     "variance": impurity.VARIANCE,
 }
+
+ALPHA, SURROGATES = 0.05, 5
+#: SPSS's least rows in a child. We ask for one row in this many, up to this many.
+_SPSS_CHILD = 50
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,23 @@ class Recipe:
     prune: Pruning
     keeps_blank_rows: bool
     """Whether rows that lack every feature are trained on."""
+    prepare: Callable[[Dataset, Options, Workers], Dataset] = lambda data, options, workers: data
+    """A step before the columns are put in order, such as binning."""
 
 
 def impure_with_rows(job: Job, least_rows: float) -> Callable[[Batch], np.ndarray]:
     """Return the usual test of whether a node may be split."""
     return lambda batch: (batch.n_rows >= least_rows) & job.outcome.varies(batch.sums)
+
+
+def sizes_for_tests(job: Job) -> tuple[float, float]:
+    """Return the fewest rows to split and in a leaf: SPSS's 100 and 50 from 2,500 rows on, and in proportion below."""
+    leaf = min(_SPSS_CHILD, max(1, job.n_rows // _SPSS_CHILD))
+    split = job.size(job.options.min_samples_split, 0)
+    leaf = job.size(job.options.min_samples_leaf, min(leaf, max(1, split // 2)) if split else leaf)
+    return max(split, 2 * leaf), leaf
+
+
+def surrogates(job: Job, least_rows: int, kind: int) -> Surrogates | None:
+    most = SURROGATES if job.options.surrogates is None else job.options.surrogates
+    return Surrogates(most, least_rows, kind) if most else None

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from treewright.cli.commands import app
+from treewright.cli import applying, commands, judging  # noqa: F401 (each adds its commands)
+from treewright.cli.app import app
 from treewright.cli.terminal import note
 from treewright.errors import TreewrightError, TreewrightWarning
 

@@ -1,38 +1,13 @@
-"""The commands. Each imports what it needs when it runs, so that help is instant."""
+"""The commands that train a model and print it."""
 
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
-from treewright import __version__
-from treewright.atomic import check_output, replacing
+from treewright.atomic import check_output
+from treewright.cli.app import Data, Language, ModelFile, Output, Reading, Training, app, deliver, given
 from treewright.cli.terminal import ProgressBar, announcing_compilation, note
-from treewright.data.read_options import ReadOptions
-from treewright.options import Options, Spellings
-
-app = App(
-    name="treewright",
-    help="Decision trees that people read, defend and deploy. Try: treewright train example:credit",
-    help_format="plaintext",
-    version=__version__,
-    default_parameter=Parameter(negative=(), consume_multiple=True),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
-
-Data = Annotated[
-    str,
-    Parameter(
-        allow_leading_hyphen=True,
-        help="A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file; - for standard input; "
-        "or example:loan, example:credit or example:concrete.",
-    ),
-]
-ModelFile = Annotated[str, Parameter(help="A model file that train wrote.")]
-Language = Annotated[Literal["en", "zh"], Parameter(help="English or Chinese.")]
-Output = Annotated[str | None, Parameter(name=["--output", "-o"])]
-Training = Annotated[Options | None, Parameter(name="*", group="Training")]
-Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading a file")]
+from treewright.options import Options
 
 
 @app.command(sort_key=1)
@@ -70,8 +45,8 @@ def train(
     checked = check_options(Options.of((options or Options()).given()))
     if output is not None:
         check_output(output, [data, test or data])
-    table = Table.of(data, **_given(reading))
-    test_table = None if test is None else Table.of(test, **_given(reading))
+    table = Table.of(data, **given(reading))
+    test_table = None if test is None else Table.of(test, **given(reading))
     with announcing_compilation(), ProgressBar() as bar, open_job(table, target, checked, progress=bar) as job:
         model = fit(job)
         held_out = None
@@ -135,37 +110,4 @@ def rules(
         if notes := found.notes_text():
             note(notes)
         return
-    text = {"text": found.__str__, "markdown": found.to_markdown, "json": found.to_json}[format]()
-    if output is None:
-        print(text)
-    else:
-        with replacing(output) as file:
-            file.write(f"{text}\n".encode())
-
-
-@app.command(sort_key=4)
-def predict(
-    model: ModelFile,
-    data: Data,
-    /,
-    *,
-    output: Output = None,
-    spellings: Spellings | None = None,
-    reading: Reading = None,
-) -> None:
-    """Score rows: keep their columns, and add prediction, probability_<class> and node.
-
-    Parameters
-    ----------
-    output
-        A .csv, .tsv, .xlsx or .parquet file. By default CSV goes to standard output.
-    spellings
-        Whether a level that differs from a known one only in letter case, width or spaces is merged with it.
-    """
-    from treewright.cli.scoring import score_file
-
-    score_file(model, data, output, spellings, _given(reading))
-
-
-def _given(reading: ReadOptions | None) -> dict:
-    return {} if reading is None else vars(reading)
+    deliver({"text": found.__str__, "markdown": found.to_markdown, "json": found.to_json}[format](), output)

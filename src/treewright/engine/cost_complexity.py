@@ -71,8 +71,10 @@ def _find_complexities(
 
 def complexities(tree: Tree, risk: np.ndarray) -> np.ndarray:
     """Return, for each node, the price of a leaf from which on it is no longer split. It is 0 at the leaves."""
-    key = np.zeros(len(tree))
-    _find_complexities(tree.first_child, np.array(risk), key, np.empty(len(tree)), np.full((len(tree), 3), -1))
+    key, raised = np.zeros(len(tree)), np.array(risk)
+    if tree.is_root_forced:  # a forced split outlasts all others
+        raised[: tree.n_roots] *= 1 + tree.n_children[: tree.n_roots]
+    _find_complexities(tree.first_child, raised, key, np.empty(len(tree)), np.full((len(tree), 3), -1))
     key[key <= _NOISE * risk[0]] = 0
     return key
 
@@ -83,6 +85,7 @@ def _sequence(tree: Tree, complexity: np.ndarray) -> tuple[np.ndarray, np.ndarra
     prices = complexity[order]
     is_new = np.append(True, prices[1:] < prices[:-1] * (1 - TIE))
     added = np.append(0, np.maximum(tree.n_children[order] - 1, 0).cumsum()[:-1])
+    is_new[0] = not tree.is_root_forced or len(tree) == 1
     return prices[is_new], 1 + added[is_new]
 
 
@@ -96,12 +99,12 @@ def prune_at_cp(job: Job, growth: Growth, cp: float) -> Tree:
         replace(
             growth,
             may_split=lambda batch: may_split(batch) & (outcome.risk(batch.sums) > price),
-            least_gain=max(growth.least_gain, _NOISE * root_risk),  # rpart stops at zero gain
+            least_gain=_NOISE * root_risk,  # rpart stops at zero gain
         )
     )
     complexity = complexities(tree, outcome.risk(tree.sums))
     prices, leaves = _sequence(tree, complexity)
-    least_price = prices[leaves <= (job.options.max_leaf_nodes or np.inf)][-1]
+    least_price = prices[leaves <= max(job.options.max_leaf_nodes or np.inf, leaves[0])][-1]
     return tree.cut_back(complexity > max(price * (1 + TIE), least_price))
 
 
@@ -115,7 +118,7 @@ def prune_by_validation(job: Job, growth: Growth) -> tuple[Tree, Curve]:
     complexity = complexities(tree, risk)
     prices, leaves = _sequence(tree, complexity)
     if len(prices) == 1:
-        return tree.cut_back(complexity > 0), Curve(metric.name)
+        return tree.cut_back(complexity > prices[0]), Curve(metric.name)
 
     # Each subtree is the best one over a range of prices, and the geometric mean of that range stands for it.
     typical = np.append(np.inf, np.sqrt(prices[:-1]) * np.sqrt(prices[1:]))
@@ -127,10 +130,8 @@ def prune_by_validation(job: Job, growth: Growth) -> tuple[Tree, Curve]:
     best = allowed.argmin()
     margin = STANDARD_ERRORS if options.standard_errors is None else options.standard_errors
     chosen = int((allowed <= allowed[best] * (1 + TIE) + margin * error[best]).argmax())
-    trained = (risk[0] - np.append(0, (prices[:-1] * np.diff(leaves)).cumsum())) / weight
-    curve = Curve(
-        metric.name, n_folds, leaves.tolist(), np.maximum(trained, 0).tolist(), validated.tolist(), error.tolist()
-    )
+    trained = (risk[tree.is_leaf].sum() + np.append((prices[:-1] * np.diff(leaves))[::-1].cumsum()[::-1], 0)) / weight
+    curve = Curve(metric.name, n_folds, leaves.tolist(), trained.tolist(), validated.tolist(), error.tolist())
     return tree.cut_back(complexity > prices[chosen]), curve
 
 

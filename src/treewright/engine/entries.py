@@ -32,6 +32,8 @@ class Targets(NamedTuple):
     """A value near each node's targets in regression, and 0 in classification."""
     n_classes: int
     """0 in regression."""
+    spread: np.ndarray = np.empty(0)
+    """In regression, the sum of squares within each cell of a tally. Empty for rows, which have none."""
 
 
 class Entries(NamedTuple):

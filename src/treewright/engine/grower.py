@@ -1,15 +1,14 @@
 """The one grower. It works level by level: Python steers, and each kernel handles a whole batch of nodes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.search import Offers, Search
-from treewright.engine.selection import NO_SPLIT, Selector
 from treewright.engine.source import Batch, Placement, Weighing
 from treewright.engine.surrogates import Surrogates
+from treewright.model.outcome import TIE
 from treewright.model.splits import Splits
 from treewright.model.tree import Tree
 from treewright.ragged import offsets, spans
@@ -20,17 +19,26 @@ _FEW_CASES = 1 << 17
 
 #: Given where the primary splits and then the surrogates placed the cases, returns each child's share of the rest.
 Sharing = Callable[[Placement, Placement], np.ndarray]
+#: Given a batch, the least gain and a feature that must be used or None, returns the nodes to split and their splits.
+Chooser = Callable[[Batch, float, int | None], tuple[np.ndarray, Splits]]
+
+
+def _all_to_first_largest(size: np.ndarray, first_child: np.ndarray) -> np.ndarray:
+    largest = np.maximum.reduceat(size, first_child[:-1]).repeat(np.diff(first_child))
+    tops, share = np.flatnonzero(size >= largest * (1 - TIE)), np.zeros(len(size))
+    share[tops[tops.searchsorted(first_child[:-1])]] = 1
+    return share
+
+
+def to_most_rows(primary: Placement, final: Placement) -> np.ndarray:
+    """Send the rest to the child with the most rows."""
+    return _all_to_first_largest(final.n_rows, final.first_child)
 
 
 def to_largest(primary: Placement, final: Placement) -> np.ndarray:
     """Send the rest to one child: the heaviest by the primary split if training needs it, else that with most rows."""
-    first, n_children = primary.first_child[:-1], np.diff(primary.first_child)
-    size = np.where(final.n_unplaced.repeat(n_children), primary.weight, final.n_rows)
-    is_top = size >= np.maximum.reduceat(size, first).repeat(n_children) * (1 - 1e-10)
-    tops = np.flatnonzero(is_top)
-    share = np.zeros(len(size))
-    share[tops[tops.searchsorted(first)]] = 1
-    return share
+    size = np.where(final.n_unplaced.repeat(np.diff(final.first_child)), primary.weight, final.n_rows)
+    return _all_to_first_largest(size, final.first_child)
 
 
 def in_proportion(primary: Placement, final: Placement) -> np.ndarray:
@@ -44,8 +52,7 @@ class Growth:
 
     may_split: Callable[[Batch], np.ndarray]
     """Marks the nodes that are worth searching."""
-    search: Search
-    select: Selector
+    choose: Chooser
     share: Sharing
     max_depth: int
     least_gain: float = 0.0
@@ -67,8 +74,13 @@ class _Divided(NamedTuple):
     sums: np.ndarray
 
 
-def grow(batch: Batch, growth: Growth, on_level: Callable[[float], object] | None = None) -> Tree:
-    """Grow a tree from each node of the batch. `on_level` is told how many rows have just come to rest."""
+def grow(
+    batch: Batch, growth: Growth, forced: int | None = None, on_level: Callable[[float], object] | None = None
+) -> Tree:
+    """Grow a tree from each node of the batch, whose first split is on the feature `forced` if that is given.
+
+    `on_level` is told how many rows have just come to rest.
+    """
     root_rows, root_sums, n_nodes = batch.n_rows, batch.sums, len(batch)
     most_cases = max(_FEW_CASES, 2 * int(batch.n_cases.sum()))
     done: list[tuple[int, _Divided]] = []
@@ -82,7 +94,7 @@ def grow(batch: Batch, growth: Growth, on_level: Callable[[float], object] | Non
                 halves = np.array_split(np.arange(len(batch)), 2)
                 stack += [(batch.keep(half), nodes[half], depth) for half in halves[::-1]]
                 n_rows -= batch.n_rows.sum()
-            elif result := _divide(batch, nodes, growth):
+            elif result := _divide(batch, nodes, growth, None if depth else forced):
                 batch, divided = result
                 done.append((depth, divided))
                 stack.append((batch, np.arange(n_nodes, n_nodes + len(batch)), depth + 1))
@@ -91,20 +103,15 @@ def grow(batch: Batch, growth: Growth, on_level: Callable[[float], object] | Non
                 del result
         if on_level:
             on_level(n_rows)
-    return growth.finish(_assemble(root_rows, root_sums, done))
+    return growth.finish(replace(_assemble(root_rows, root_sums, done), is_root_forced=forced is not None))
 
 
-def _divide(batch: Batch, nodes: np.ndarray, growth: Growth) -> tuple[Batch, _Divided] | None:
+def _divide(batch: Batch, nodes: np.ndarray, growth: Growth, forced: int | None) -> tuple[Batch, _Divided] | None:
     """Split the nodes that have a good split, and return their children."""
-    offers = Offers(growth.search, batch, batch.targets())
-    if growth.least_gain:
-        offers.gain[offers.gain < growth.least_gain] = -1
-    features = growth.select(offers)
-    chosen = (features != NO_SPLIT).nonzero()[0]
+    chosen, splits = growth.choose(batch, growth.least_gain, forced)
     if not len(chosen):
         return None
-    splits, batch = offers.splits(features[chosen], chosen), batch.keep(chosen)
-    del offers
+    batch = batch.keep(chosen)
     n_children, n_splits = splits.count_branches(), np.ones(len(chosen), np.int64)
     primary = final = batch.place(splits, n_splits, n_children)
     if growth.surrogates:

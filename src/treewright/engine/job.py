@@ -120,13 +120,15 @@ class Job:
     def grow(self, growth: Growth, counts: np.ndarray | None = None) -> Tree:
         """Grow a tree on the job's rows, or one for each line of `counts`."""
         counts = self.count[None] if counts is None else counts
-        return grow(self.source.roots(counts, self.row_weight, growth.weighing), growth, self.progress.advance)
+        roots, name = self.source.roots(counts, self.row_weight, growth.weighing), self.options.first_split
+        growth = replace(growth, least_gain=max(growth.least_gain, self.least_gain))
+        return grow(roots, growth, None if name is None else self.data.schema.names.index(name), self.progress.advance)
 
     def regrow(self, growth: Growth, rows: np.ndarray, count: np.ndarray, roots: np.ndarray, depth: np.ndarray) -> Tree:
         """Grow subtrees from cases, each with its row, its count and its root. The roots lie at the given depths."""
         whole = self.source.take(rows).roots(count[None], self.row_weight[rows], growth.weighing)
         batch = whole.divide(whole.count(roots.astype(np.int32), np.array([len(depth)])), np.zeros(len(depth)))
-        forest = grow(batch, replace(growth, max_depth=growth.max_depth - int(depth.min())))
+        forest = grow(batch, replace(growth, max_depth=growth.max_depth - int(depth.min()), least_gain=self.least_gain))
         if depth.max() + forest.depth <= growth.max_depth:
             return forest
         return forest.cut_back(depth[forest.root] + forest.node_depth < growth.max_depth)

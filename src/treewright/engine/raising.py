@@ -1,6 +1,7 @@
 """Error-based pruning with subtree raising, for trees that share rows between branches (C4.5 and C5.0)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -103,6 +104,7 @@ def prune_with_raising(
     """Send the job's rows down the tree, and from the bottom up replace each subtree by a leaf, or by its largest
     child's subtree, where that is estimated to do about as well."""
     source, pruner, present = job.source, _Pruner(job, tree), job.count.nonzero()[0]
+    rule = rule._replace(keeps_root=tree.is_root_forced)
     rows = Rows(source.matrix, job.data.y.astype(np.uint16), 1 / job.row_weight)
     leaf_of = np.full(int(source.n_values[source.is_nominal].max(initial=0)) - ALL_OTHERS, -1)
     pile, handed, work = _pile(4 * len(present)), _pile(len(present)), np.empty((1, source.n_classes))
@@ -113,7 +115,7 @@ def prune_with_raising(
             rows, pruner.splits, pessimism, rule, pruner.draft, pile, handed, leaf_of, work, pruner.used
         )
         if wants == kernels.FINISHED:
-            return pruner.finish()
+            return replace(pruner.finish(), is_root_forced=tree.is_root_forced)
         if wants == kernels.WANTS_NODES:
             pruner.make_room(1)
         elif wants == kernels.WANTS_CASES:

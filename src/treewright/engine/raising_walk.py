@@ -39,6 +39,7 @@ class Raising(NamedTuple):
     """A raised child with less than this share of the weight keeps only its own test, and is grown afresh."""
     one_leaf_for_others: bool = False
     """Levels that reach a split which lacks them share one new leaf, and do not get one each."""
+    keeps_root: bool = False
 
 
 class Draft(NamedTuple):
@@ -260,7 +261,7 @@ def walk(
                 continue
             d.as_tree[node] += leaf_errors(pessimism, d.pool, node)
             value, step = d.as_tree[node], _LEAVE
-            if d.mode[node] != TRY and not math.isnan(value):
+            if d.mode[node] != TRY and not math.isnan(value) and not (node == 0 and rule.keeps_root):
                 child = d.tried[node] = _child_to_raise(splits, rule, d, node)
                 value, step = math.inf, _DECIDE
                 if child >= 0:

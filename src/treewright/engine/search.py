@@ -7,6 +7,7 @@ reads entries from several threads, and at the end spells out the splits that we
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -19,7 +20,7 @@ from treewright.engine.impurity import GAIN, N_FIGURES, N_WORK_ROWS, Criterion
 from treewright.engine.source import Batch
 from treewright.engine.tables import Tables, fill_tables
 from treewright.jit import kernel
-from treewright.model.splits import BELOW, ENDS_HERE, LEVELS, Splits
+from treewright.model.splits import BELOW, ENDS_HERE, LEVELS, N_TEST_COLUMNS, Splits
 from treewright.ragged import offsets, spans
 
 #: Gains below this share of a node's mass, or in regression of its sum of squares, are rounding error.
@@ -67,6 +68,11 @@ class Offers:
     @property
     def gain(self) -> np.ndarray:
         return self.figures[:, :, GAIN]
+
+    @cached_property
+    def tests(self) -> np.ndarray:
+        """Features by nodes by the columns of a significance test, for the finders that make one."""
+        return np.zeros((*self.gain.shape, N_TEST_COLUMNS))
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
         """Return the splits that `features` offered in `nodes`, with their slots end to end."""
@@ -130,12 +136,12 @@ class BestCut:
 
 
 class LevelFinder:
-    """The base of the finders that give each level of a nominal feature a branch."""
+    """The base of the finders that give each level, or each value, a branch."""
 
-    def __init__(self, offers: Offers) -> None:
+    def __init__(self, offers: Offers, is_nominal: bool = True) -> None:
         self.figures, self.matrix = offers.figures, offers.matrix
         self.criterion, self.noise, self.n_classes = offers.criterion, offers.noise, offers.targets.n_classes
-        self.most_levels = offers.batch.source.n_values * offers.is_nominal
+        self.most_levels = offers.batch.source.n_values * (offers.is_nominal == is_nominal)
         self.tables = Tables.empty(self.most_levels, offers.batch.n_cases, offers.targets.totals.shape[1])
 
     def read(self, entries: Entries) -> None:

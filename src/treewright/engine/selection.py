@@ -1,16 +1,38 @@
 """Choosing, in each node, among the features' offers. A selector returns a feature for each node, or NO_SPLIT."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from treewright.engine.impurity import SPLIT_INFO
-from treewright.engine.search import Offers
+from treewright.engine.search import Offers, Search
+from treewright.engine.source import Batch
 from treewright.model.outcome import TIE
+from treewright.model.splits import Splits
 
 NO_SPLIT = -1
 
 Selector = Callable[[Offers], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The usual way to choose splits: every feature offers its best, and a selector picks one."""
+
+    search: Search
+    select: Selector
+
+    def __call__(self, batch: Batch, least_gain: float, forced: int | None) -> tuple[np.ndarray, Splits]:
+        offers = Offers(self.search, batch, batch.targets())
+        if forced is not None:
+            features = np.where(offers.gain[forced] >= 0, forced, NO_SPLIT)
+        else:
+            if least_gain:
+                offers.gain[offers.gain < least_gain] = -1
+            features = self.select(offers)
+        nodes = (features != NO_SPLIT).nonzero()[0]
+        return nodes, offers.splits(features[nodes], nodes) if len(nodes) else Splits.join([])
 
 
 def first_best(scores: np.ndarray, noise: np.ndarray | float) -> np.ndarray:

@@ -19,6 +19,7 @@ from treewright.engine.cases import (
     sum_targets,
 )
 from treewright.engine.entries import MASS, TARGET, Entries, Targets
+from treewright.engine.moments import N_MOMENTS, sum_moments
 from treewright.engine.sorting import GAP_CODE, Coded, Listed, order_columns
 from treewright.engine.tally import tally
 from treewright.model.routing import place_cases
@@ -204,9 +205,11 @@ class Batch:
         totals = placement.weight.reshape(-1, 2)[nodes]
         return Targets(pair, self.cases.n_rows * placed, self.cases.row, totals, np.zeros(len(nodes)), 2)
 
-    def search(self, targets: Targets, read: Callable[[Entries], object]) -> None:
+    def search(self, targets: Targets, read: Callable[[Entries], object], only_nominal: bool = False) -> None:
         """Hand the entries of every group of features to `read`, on several threads."""
         coded = self.source.coded
+        firsts = [part.features[0] for part in self.lists] + [part.features[0] for part in coded]
+        groups = [g for g, feature in enumerate(firsts) if not only_nominal or self.source.is_nominal[feature]]
 
         def supply(group: int) -> None:
             if group >= len(self.lists):
@@ -216,7 +219,17 @@ class Batch:
                 read(Entries(features, bounds.take(self.slots, axis=1), entries, targets))
 
         work = int(self.n_cases.sum()) * self.source.matrix.n_features
-        self.source.workers.map(supply, range(len(self.lists) + len(coded)), work)
+        self.source.workers.map(supply, groups, work)
+
+    def moments(self, about: np.ndarray | None = None) -> np.ndarray:
+        """Return features by nodes by classes by moments, which are 0 for nominal features. See `sum_moments`."""
+        source = self.source
+        moments = np.zeros((source.matrix.n_features, len(self), source.n_classes, N_MOMENTS))
+        given = self.cases, self.start, self.stop, moments[:0] if about is None else about, moments
+        groups = np.array_split((~source.is_nominal).nonzero()[0], source.workers.n_threads)
+        work = int(self.n_cases.sum()) * source.matrix.n_features
+        source.workers.map(lambda features: sum_moments(source.matrix, features, *given), groups, work)
+        return moments
 
     def _dealt(self, group: int) -> _Lists:
         # Dealing waits until a search needs the lists: they are then still in the cache, and leaves are never dealt.
@@ -268,7 +281,8 @@ class Batch:
         self.source.workers.over_ranges(
             lambda *run: move_cases(self.cases, moves, cursor, cases, *run), self.start, self.stop
         )
-        dealt = map(self._dealt, range(len(self.lists)))
+        waiting = sum(part.moves is not None for part in self.lists)
+        dealt = self.source.workers.map(self._dealt, range(len(self.lists)), waiting * len(self.cases.row))
         lists = [
             _Lists(features, entries, bounds.take(self.slots, axis=1), moves) for features, entries, bounds, _ in dealt
         ]

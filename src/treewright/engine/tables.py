@@ -20,6 +20,8 @@ class Tables(NamedTuple):
     size: np.ndarray
     sums: np.ndarray
     """Slots by class masses; in regression, by mass and mass times the target's distance from the node's mean."""
+    squares: np.ndarray
+    """In regression, mass times that distance squared."""
     branch: np.ndarray
     """Where the search writes the level's branch."""
 
@@ -29,7 +31,8 @@ class Tables(NamedTuple):
         room = np.minimum(most_levels[:, None], n_cases) + (most_levels > 0)[:, None]
         edges = offsets(room.ravel())
         start, n = edges[:-1].reshape(room.shape), edges[-1] + 1
-        return cls(start, start.copy(), np.zeros(n, np.uint32), np.zeros(n), np.zeros((n, width)), np.full(n, PASS))
+        size, squares = np.zeros((2, n))
+        return cls(start, start.copy(), np.zeros(n, np.uint32), size, np.zeros((n, width)), squares, np.full(n, PASS))
 
 
 @kernel
@@ -54,5 +57,7 @@ def fill_tables(e: Entries, tables: Tables) -> None:
                     tables.sums[at, np.uint32(y)] += w
                 else:
                     tables.sums[at, 0] += w
-                    tables.sums[at, 1] += w * (y - cases.centre[t] - mean)
+                    distance = y - cases.centre[t] - mean
+                    tables.sums[at, 1] += w * distance
+                    tables.squares[at] += w * distance * distance + (cases.spread[case] if len(cases.spread) else 0.0)
             tables.stop[f, t] = slot + (gaps == e.bounds[j, t, STOP])

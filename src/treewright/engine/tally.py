@@ -7,14 +7,14 @@ from treewright.engine.sorting import GAP_CODE, Coded
 from treewright.jit import kernel
 
 _U1 = np.uint64(1)
-_MASS, _SIZE, _LINEAR = 0, 1, 2  # columns of the cells
+_MASS, _SIZE, _LINEAR, _SQUARES = range(4)  # columns of the cells
 
 
 @kernel
 def _tally(
     coded: Coded, cases: Targets, start: np.ndarray, stop: np.ndarray, cells: np.ndarray, held: np.ndarray, out: Entries
 ) -> None:
-    """Fill `out`. `cells` (codes by classes by 3) is zero before and after; `held` is room for a list of classes.
+    """Fill `out`. `cells` (codes by classes by 4) is zero before and after; `held` is room for a list of classes.
 
     Only the codes and classes that a node holds are visited, so small nodes cost little.
     """
@@ -39,7 +39,9 @@ def _tally(
                     seen |= _U1 << code
                     cells[code, 0, _MASS] += mass
                     cells[code, 0, _SIZE] += cases.size[case]
-                    cells[code, 0, _LINEAR] += mass * (cases.pair[case, TARGET] - centre)
+                    distance = cases.pair[case, TARGET] - centre
+                    cells[code, 0, _LINEAR] += mass * distance
+                    cells[code, 0, _SQUARES] += mass * distance * distance
                 held[0], n_held = 0, 1
             out.bounds[j, t, START] = out.bounds[j, t, GAPS] = n
             while seen:
@@ -53,9 +55,14 @@ def _tally(
                     at = np.uint64(n)
                     out.entries[at] = n << 1 | (n == first)
                     filled.pair[at, MASS] = mass
-                    filled.pair[at, TARGET] = k if cases.n_classes else cells[c, k, _LINEAR] / mass
+                    filled.pair[at, TARGET] = k
+                    if not cases.n_classes:
+                        filled.pair[at, TARGET] = cells[c, k, _LINEAR] / mass
+                        spread = cells[c, k, _SQUARES] - cells[c, k, _LINEAR] * filled.pair[at, TARGET]
+                        filled.spread[at] = spread if spread > 1e-14 * cells[c, k, _SQUARES] else 0.0
+                        cells[c, k, _LINEAR] = cells[c, k, _SQUARES] = 0.0
                     filled.size[at], filled.row[at] = cells[c, k, _SIZE], coded.holders[j, c]
-                    cells[c, k, _MASS] = cells[c, k, _SIZE] = cells[c, k, _LINEAR] = 0.0
+                    cells[c, k, _MASS] = cells[c, k, _SIZE] = 0.0
                     n += mass > 0
                 n += n == first  # a value whose cases have no mass still has cuts beside it
                 if c != GAP_CODE:
@@ -75,7 +82,8 @@ def tally(coded: Coded, cases: Targets, start: np.ndarray, stop: np.ndarray) -> 
         cases.totals,
         np.zeros(len(start)),
         cases.n_classes,
+        np.empty(0 if cases.n_classes else room),
     )
     out = Entries(coded.features, np.empty((n_features, len(start), 3), np.int64), np.empty(room, np.uint32), filled)
-    _tally(coded, cases, start, stop, np.zeros((GAP_CODE + 1, width, 3)), np.empty(width + 1, np.int64), out)
+    _tally(coded, cases, start, stop, np.zeros((GAP_CODE + 1, width, 4)), np.empty(width + 1, np.int64), out)
     return out

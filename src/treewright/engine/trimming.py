@@ -53,7 +53,7 @@ def prune_within_budget(tree: Tree, budget: float) -> Tree:
     errors, stays_split, parent = errors_of(tree), ~tree.is_leaf, tree.parent.tolist()
     saved = errors - tree.sum_leaves(errors)
     extra_leaves = tree.sum_leaves(np.ones(len(tree))) - 1
-    open_nodes = np.flatnonzero(stays_split)
+    open_nodes = np.flatnonzero(stays_split)[int(tree.is_root_forced) :]
     while budget > 0 and len(nodes := open_nodes[stays_split[open_nodes] & (saved[open_nodes] <= budget)]):
         rates = saved[nodes] / extra_leaves[nodes]
         weakest, trial, spent = [], stays_split.copy(), 0.0
@@ -83,7 +83,7 @@ def merge_like_leaves(tree: Tree, answers: np.ndarray, grouped: np.ndarray) -> T
 
     Levels that the split lacks answer as the node does, so they join the leaf that has that answer.
     """
-    at = np.flatnonzero(~tree.is_leaf)
+    at = np.flatnonzero(~tree.is_leaf)[int(tree.is_root_forced) :]
     at = at[(tree.splits.kind[tree.first_split[at]] == LEVELS) & grouped[tree.splits.feature[tree.first_split[at]]]]
     if not len(at):
         return tree

@@ -192,7 +192,7 @@ class Model:
             split = next(s for s in tree.splits_at(nodes[row]) if lacking[s])
             stands_for = self.schema.names[splits.feature[tree.first_split[nodes[row]]]]
             raise table.not_found(
-                self.schema.names[splits.feature[split]], f"the surrogate for {stands_for!r} in row {row + 1}"
+                self.schema.names[splits.feature[split]], f"the surrogate for {stands_for!r} in {table.place(int(row))}"
             )
 
     def _answers(self, scores: Scores) -> np.ndarray:

@@ -184,13 +184,20 @@ def _rules_of_tree(tree: Tree, outcome: Outcome, words: Wording) -> Section:
             last = first + n_leaves[child] - 1
             destinations.append(words.say("rule", first) if first == last else words.say("rules", first, last))
             first = last + 1
-        if tree.splits.missing[tree.first_split[node]] == PASS:
+        others = {answer: narrow(path, conditions[answer]) for answer in (PASS, ENDS_HERE) if answer in conditions}
+        others = {answer: way for answer, way in others.items() if all(c.admits_values or c.missing for c in way)}
+        s = tree.first_split[node]
+        if tree.splits.missing[s] == PASS:
             notes.append(_note_on_missing(tree, node, destinations, words))
-        empty = narrow(path, conditions[ENDS_HERE]) if ENDS_HERE in conditions else ()
-        if empty and all(condition.admits_values or condition.missing for condition in empty):
-            notes.append([words.say("empty branch", words.conditions(empty), node, words.conclusion(answers[node]))])
+        elif PASS in others:
+            largest = words.say("go to", destinations[tree.default_branch[node]])
+            notes.append([words.say("other levels", node, words.name(tree.splits.feature[s]), largest)])
+        if ENDS_HERE in others:
+            empty = words.conditions(others[ENDS_HERE])
+            notes.append([words.say("empty branch", empty, node, words.conclusion(answers[node]))])
     if any(words.schema.features[f].has_levels for f in np.unique(tree.splits.feature)):
-        notes.insert(0, [words.say("unlisted")])
+        passes_levels = (tree.splits.branches[tree.splits.stop - 1] == PASS) & (tree.splits.missing == PASS)
+        notes.insert(0, [words.say("unlisted" if passes_levels.any() else "unseen")])
     return Section(rules, words.say("other rows"), notes)
 
 

@@ -14,6 +14,11 @@ BELOW, UP_TO, LEVELS = 0, 1, 2
 PASS = -1  # the split cannot place the row, which goes on to the surrogates and then to the children's shares
 ENDS_HERE = -2  # the row takes the answer of the split's own node
 
+# The significance test that chose a split, if one did: columns of `Splits.test`, and then the kinds of test.
+TEST, STATISTIC, DF1, DF2, LOG_P = range(5)
+N_TEST_COLUMNS = 5
+NO_TEST, CHI_SQUARE, LIKELIHOOD_RATIO, F_TEST, LEVENE = range(5)
+
 
 class Splits(NamedTuple):
     """Primary splits and surrogates, one at each index.
@@ -33,6 +38,8 @@ class Splits(NamedTuple):
     """What the split adds to its feature's importance."""
     agreement: np.ndarray
     """The share of the weight that goes the way of the primary split: 1 for that split itself."""
+    test: np.ndarray
+    """Splits by (TEST, STATISTIC, DF1, DF2, LOG_P), where p is adjusted. All 0 where no test was made."""
     start: np.ndarray
     stop: np.ndarray
     points: np.ndarray
@@ -51,7 +58,18 @@ class Splits(NamedTuple):
         """Make primary splits that pass on missing values, from slots that lie end to end."""
         n, edges = len(feature), offsets(n_slots)
         kinds, missing = np.full(n, kind, np.int64), np.full(n, PASS, np.int64)
-        return cls(feature, kinds, missing, gain, np.ones(n), edges[:-1], edges[1:], points, branches)
+        return cls(
+            feature,
+            kinds,
+            missing,
+            gain,
+            np.ones(n),
+            np.zeros((n, N_TEST_COLUMNS)),
+            edges[:-1],
+            edges[1:],
+            points,
+            branches,
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -11,7 +11,7 @@ from treewright.model.conditions import Condition
 from treewright.model.outcome import Outcome
 from treewright.model.predictors import Member, node_estimates
 from treewright.model.ruleset import VOTE_SCALE, RuleSet, VotingRule
-from treewright.model.splits import BELOW, ENDS_HERE, LEVELS, PASS, Splits
+from treewright.model.splits import BELOW, ENDS_HERE, LEVELS, LEVENE, N_TEST_COLUMNS, NO_TEST, PASS, Splits
 from treewright.model.tree import Tree
 from treewright.options import MAX_DEPTH
 from treewright.ragged import offsets
@@ -28,6 +28,7 @@ class _Splits(msgspec.Struct, forbid_unknown_fields=True):
     missing: list[_Branch]
     gain: list[Amount]
     agreement: list[_Share]
+    test: list[tuple[Annotated[float, msgspec.Meta(ge=NO_TEST, le=LEVENE)], Amount, Amount, Amount, float]] | None
     n_slots: list[_Count]
     points: list[float]
     branches: list[_Branch]
@@ -121,7 +122,8 @@ def _unpack_ruleset(stored: _RuleSet, schema: Schema, n_classes: int) -> RuleSet
 
 def _pack_tree(tree: Tree) -> _Tree:
     s = tree.splits
-    columns = s.feature, s.kind, s.missing, s.gain, s.agreement, s.stop - s.start, s.points, s.branches
+    test = s.test if s.test.any() else np.array(None)
+    columns = s.feature, s.kind, s.missing, s.gain, s.agreement, test, s.stop - s.start, s.points, s.branches
     nodes = tree.n_children, tree.n_splits, tree.share, tree.n_rows, tree.sums
     return _Tree(
         tree.is_smoothed, _Splits(*(column.tolist() for column in columns)), *(column.tolist() for column in nodes)
@@ -176,11 +178,12 @@ def _unpack_splits(stored: _Splits, schema: Schema) -> Splits:
     )
     gain, agreement, points = np.array(stored.gain), np.array(stored.agreement), np.array(stored.points)
     edges = offsets(n_slots)
+    test = np.array(stored.test, float) if stored.test else np.zeros((len(feature), N_TEST_COLUMNS))
     require(
-        len({len(column) for column in (feature, kind, missing, gain, agreement, n_slots)}) == 1,
+        len({len(column) for column in (feature, kind, missing, gain, agreement, test, n_slots)}) == 1,
         "the splits' columns differ in length",
     )
-    require(edges[-1] == len(points) == len(branches) and (n_slots > 1).all(), "the splits' slots do not add up")
+    require(edges[-1] == len(points) == len(branches) and (n_slots > 0).all(), "the splits' slots do not add up")
     require((feature < len(schema.features)).all(), "a split tests an unknown feature")
     is_nominal = np.array([f.kind == "nominal" for f in schema.features])[feature]
     require(((kind == LEVELS) == is_nominal).all(), "a split does not fit its feature's kind")
@@ -191,4 +194,4 @@ def _unpack_splits(stored: _Splits, schema: Schema) -> Splits:
     is_code = (points >= 0) & (points < n_levels) & (points % 1 == 0)
     require(is_code[used & is_nominal.repeat(n_slots)].all(), "a split names an unknown level")
     require((branches > PASS)[~is_nominal.repeat(n_slots)].all(), "a cut leads to no child")
-    return Splits(feature, kind, missing, gain, agreement, edges[:-1], edges[1:], points, branches)
+    return Splits(feature, kind, missing, gain, agreement, test, edges[:-1], edges[1:], points, branches)

@@ -30,6 +30,9 @@ class Tree:
     is_smoothed: bool = False
     """Whether probabilities are drawn towards the root's, as if each estimate had one more row."""
 
+    is_root_forced: bool = False
+    """Whether pruning must leave the root's split."""
+
     def __len__(self) -> int:
         return len(self.n_children)
 
@@ -112,6 +115,8 @@ class Tree:
     def cut_back(self, stays_split: np.ndarray) -> Self:
         """Return the tree in which the nodes not marked in `stays_split` are leaves."""
         kept = np.ones(len(self), bool)
+        if self.is_root_forced:
+            stays_split = stays_split | (self.parent < 0)
         for layer in self.layers[1:]:
             kept[layer] = kept[self.parent[layer]] & stays_split[self.parent[layer]]
         return self.take(np.flatnonzero(kept), stays_split)

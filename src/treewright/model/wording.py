@@ -12,6 +12,7 @@ from treewright.data.schema import EPOCH, Feature, Level, Schema, spell
 from treewright.model.conditions import Condition
 from treewright.model.outcome import Outcome, Regression
 from treewright.model.predictors import node_estimates
+from treewright.model.splits import DF1, DF2, LOG_P, STATISTIC, TEST
 from treewright.model.tree import Tree
 from treewright.phrases import phrasebook
 
@@ -30,6 +31,14 @@ def rounded(x: float, digits: int = 4) -> str:
         return f"{x:.{digits}g}"
     text = f"{x:.{max(0, digits - 1 - math.floor(math.log10(abs(x))))}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def p_value(log_p: float) -> str:
+    """Write a p-value from its logarithm, also where it is too small for a float. It is capped at 1."""
+    if log_p > -700:
+        return f"{math.exp(min(log_p, 0)):.3g}"
+    exponent, rest = divmod(log_p / math.log(10), 1)
+    return "0" if log_p < -1e15 else f"{min(10**rest, 9.99):.3g}e{exponent:.0f}"
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,12 @@ class Wording:
 
     def conclusion(self, answer: Answer) -> str:
         return f"{printable(self.target)} = {self.prediction(answer)}"
+
+    def test(self, test: np.ndarray) -> str:
+        """Write a line of `Splits.test`."""
+        statistic = "∞" if test[STATISTIC] >= 1e300 else rounded(test[STATISTIC], 6)
+        figures = self.say(f"test {int(test[TEST])}", statistic, *(f"{df:.0f}" for df in test[[DF1, DF2]]))
+        return figures + self.phrases["comma"] + self.say("adjusted p", p_value(test[LOG_P]))
 
     def rows(self, n: float) -> str:
         return self.say("one row") if n == 1 else self.say("rows", f"{n:,.2f}".rstrip("0").rstrip("."))

@@ -1,10 +1,6 @@
-"""Everything that trees and rules say, in English and in Chinese."""
+"""What trees and rules say."""
 
-from treewright.errors import TreewrightError, listing
-
-LANGUAGES = ("en", "zh")
-
-_PHRASES = {
+PHRASES = {
     "and": (" and ", " 且 "),
     "comma": (", ", "，"),
     "semicolon": ("; ", "；"),
@@ -22,6 +18,16 @@ _PHRASES = {
     "lift": ("lift {}", "提升度 {}"),
     "spread": ("SD {}", "标准差 {}"),
     "node": ("node {}", "节点 {}"),
+    "test 1": ("χ² = {}, df {}", "χ² = {}，自由度 {}"),
+    "test 2": ("G² = {}, df {}", "G² = {}，自由度 {}"),
+    "test 3": ("F = {}, df {} and {}", "F = {}，自由度 {} 和 {}"),
+    "test 4": ("Levene's F = {}, df {} and {}", "Levene F = {}，自由度 {} 和 {}"),
+    "adjusted p": ("adjusted p = {}", "校正 p = {}"),
+    "other levels": (
+        "At node {}, other levels of {} that training saw: {}",
+        "在节点 {}，{} 在训练中出现过的其他取值：{}",
+    ),
+    "unseen": ("A level that training never saw counts as missing.", "训练时未出现过的取值按缺失处理。"),
     "folded": ("… {} leaves below", "… 以下有 {} 个叶节点"),
     "rule": ("rule {}", "规则 {}"),
     "rules": ("rules {}-{}", "规则 {}-{}"),
@@ -63,10 +69,3 @@ _PHRASES = {
     "head spread": ("SD", "标准差"),
     "head node": ("Node", "节点"),
 }
-
-
-def phrasebook(lang: str) -> dict[str, str]:
-    """Return the phrases of one language, as templates for `str.format`."""
-    if lang not in LANGUAGES:
-        raise TreewrightError(f"The language must be one of {listing(LANGUAGES)}, not {lang!r}.")
-    return {key: versions[LANGUAGES.index(lang)] for key, versions in _PHRASES.items()}

@@ -1,0 +1,49 @@
+"""CHAID (Kass 1980) and exhaustive CHAID (Biggs, de Ville and Suen 1991), as SPSS grows them. See docs/chaid.md."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from treewright.algorithms.recipe import ALPHA, Recipe, impure_with_rows, sizes_for_tests
+from treewright.engine import impurity
+from treewright.engine.grower import Growth, to_most_rows
+from treewright.engine.interaction import MergedCategories, binned, by_adjusted_p
+from treewright.engine.job import Job
+from treewright.engine.merging import Merging
+from treewright.engine.pruning import Fitted, grow_and_prune
+from treewright.engine.search import Search, make_criterion
+from treewright.engine.selection import Contest
+from treewright.model.splits import CHI_SQUARE, F_TEST, LIKELIHOOD_RATIO
+
+# SPSS's defaults.
+DEPTH, INTERVALS = 3, 10
+
+TESTS = {"pearson": CHI_SQUARE, "likelihood-ratio": LIKELIHOOD_RATIO, "variance": F_TEST}
+
+
+def fit(job: Job, is_exhaustive: bool = False) -> Fitted:
+    options, (split, leaf) = job.options, sizes_for_tests(job)
+    rule = Merging(TESTS[str(options.criterion)], math.log(options.alpha_merge or ALPHA), is_exhaustive)
+    search = Search(
+        make_criterion(impurity.GINI if job.source.n_classes else impurity.VARIANCE, leaf),  # for importance
+        ordered=partial(MergedCategories, rule=rule, is_nominal=False),
+        nominal=partial(MergedCategories, rule=rule, is_nominal=True),
+    )
+    growth = Growth(
+        may_split=impure_with_rows(job, split),
+        choose=Contest(search, partial(by_adjusted_p, log_alpha=math.log(options.alpha_split or ALPHA))),
+        share=to_most_rows,
+        max_depth=job.max_depth(DEPTH),
+    )
+    return Fitted(*grow_and_prune(job, growth))
+
+
+CHAID = Recipe(
+    "CHAID",
+    fit,
+    criteria={"classification": ("pearson", "likelihood-ratio"), "regression": ("variance",)},
+    prune="none",
+    keeps_blank_rows=False,
+    prepare=lambda data, options, workers: binned(data, options.intervals or INTERVALS, workers),
+)
+EXHAUSTIVE_CHAID = replace(CHAID, title="Exhaustive CHAID", fit=partial(fit, is_exhaustive=True))

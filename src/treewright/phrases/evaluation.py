@@ -1,0 +1,3 @@
+"""What evaluations say."""
+
+PHRASES: dict[str, tuple[str, str]] = {}

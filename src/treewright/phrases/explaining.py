@@ -1,0 +1,3 @@
+"""What explanations and comparisons say."""
+
+PHRASES: dict[str, tuple[str, str]] = {}

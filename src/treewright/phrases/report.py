@@ -1,0 +1,3 @@
+"""What pictures and reports say."""
+
+PHRASES: dict[str, tuple[str, str]] = {}
