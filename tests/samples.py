@@ -23,7 +23,7 @@ def random_table(seed, n_classes=2, n=None, gaps=True):
     signal = fine + 0.7 * coarse + (few == 2) - (kind == 1) + 0.8 * (many % 3) + rng.normal(size=n)
     columns = {
         "fine": fine,
-        "coarse": coarse + 0.5 * (fine > 0),
+        "coarse": (coarse + 0.5 * (fine > 0)).round(1),
         "few": few.astype(float),
         "kind": [f"k{code}" for code in kind],
         "many": [f"m{code}" for code in (many + (fine > 0.5)) % 7],

@@ -10,7 +10,7 @@ from samples import public, random_table, references, repeated
 import treewright as tw
 from treewright.algorithms import cart, check_options
 from treewright.data.table import Table
-from treewright.engine import cost_complexity
+from treewright.engine import cost_complexity, validation
 from treewright.engine.folds import deal_folds
 from treewright.options import Options
 from treewright.training import open_job
@@ -48,7 +48,7 @@ def test_the_same_cross_validated_errors_as_rpart(name, monkeypatch):
     train, _, roles = public(name)
     table = references("cart")[name]["cptable_xval10"]
     monkeypatch.setattr(
-        cost_complexity, "deal_folds", lambda job, k: (np.arange(len(job.count)) % k == np.arange(k)[:, None]) * 1
+        validation, "deal_folds", lambda job, k: (np.arange(len(job.count)) % k == np.arange(k)[:, None]) * 1
     )
     curve = tw.train(train, **roles, **RPART, metric="error").record.curve
     root = curve.training_risk[0]

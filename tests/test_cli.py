@@ -97,7 +97,7 @@ def test_options_have_the_names_of_train(run):
         "example:credit", priors={"bad": 0.2, "good": 0.8}, ordinal={"housing": ["rent", "own", "for free"]}, **options
     )
     assert str(tw.load("m.json").rules()) == str(expected.rules())
-    assert tw.load("m.json").record == expected.record
+    assert tw.load("m.json").record.settings == expected.record.settings
 
 
 @pytest.mark.parametrize("cells_for_folds", [10**6, 0])
@@ -128,7 +128,7 @@ def test_a_test_file_is_graded(run):
         (["train", "empty.csv", "-o", "empty.csv"], "also an input"),
         (["train", "example:credit", "--max-depth", "deep", "-o", "old.json"], "--max-depth"),
         (["train", "example:credit", "--max-dept", "3", "-o", "old.json"], "--max-depth"),
-        (["train", "example:credit", "--test", "example:loan", "-o", "old.json"], "in the test table"),
+        (["train", "example:credit", "--test", "example:loan", "-o", "old.json"], "needed to judge the model"),
         (["train", "example:credit", "-o", "nowhere/m.json"], "no folder"),
         (["train", EXAMPLES / "loan.csv"], "--target"),
         (["predict", "old.json", "example:credit", "-o", "empty.csv"], "not a Treewright model"),
@@ -146,3 +146,25 @@ def test_a_mistake_gives_one_message_and_changes_no_file(run, tmp_path, argument
     assert message in line
     assert not out
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
+def test_compare_saves_the_winner_and_explain_reads_it(run):
+    result = json.loads(
+        run("compare", "example:loan", "--algorithms", "id3", "cart", "--folds", 7, "-o", "m.json", "--json").out
+    )
+    assert (result["folds"], len(result["entries"])) == (7, 2)
+    assert tw.load("m.json").record.settings["algorithm"] == result["winner"]
+    assert json.loads(run("explain", "m.json", "example:loan", "--json").out)["entropy"] == pytest.approx(
+        0.9403, abs=5e-5
+    )
+    assert "预测：提供贷款 = " in run("explain", "m.json", "example:loan", "--row", 0, "--lang", "zh").out
+
+
+def test_the_validation_table_cannot_also_grade(run):
+    random_table(0).write_csv("a.csv")
+    random_table(1).write_csv("b.csv")
+    assert "judged by the validation table" in run("train", "a.csv", "--target", "y", "--validation", "b.csv").out
+    assert (
+        "cannot grade"
+        in run("train", "a.csv", "--target", "y", "--validation", "b.csv", "--test", "./b.csv", status=2).err
+    )

@@ -127,3 +127,15 @@ def test_quest_below_the_underflow(rows, path):
         theirs = theirs["children"][branch]
     model = tw.train(table, "rating", algorithm="quest", max_depth=5 - len(path), **CREDIT, **SPSS_SIZES)
     assert count_matching_nodes(model, theirs) == len(model.tree) >= 3
+
+
+def test_explain_prints_zhou_s_figures():
+    model = tw.train(FOLDER / "watermelon.csv", "好瓜", algorithm="id3")
+    text = " ".join(str(tw.explain(model, FOLDER / "watermelon.csv")).split())
+    page = (SHARED / "reference" / "textbook.md").read_text("utf-8").split("watermelon.csv")[1]
+    lines = re.findall(r"^\| ([^\x00-\x7f]+)(?:, cut at ([\d.]+))? \| (.*) \|$", page, re.M)
+    assert len(lines) == 8
+    assert "entropy 0.9975" in text
+    for feature, cut, figures in lines:
+        assert f"{feature} {figures.replace(' |', '')}" + (f" {feature} <= {cut} " if cut else "") in text
+    assert "ties with 密度" in tw.explain(model, FOLDER / "watermelon.csv", node=3).reason

@@ -9,9 +9,23 @@ from typing import TYPE_CHECKING, Any
 from treewright.errors import TreewrightError, TreewrightWarning
 
 if TYPE_CHECKING:
+    from treewright.comparison import compare
     from treewright.data.table import read
-    from treewright.estimators import C45Classifier, C50Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+    from treewright.estimators import (
+        C45Classifier,
+        C50Classifier,
+        CARTClassifier,
+        CARTRegressor,
+        CHAIDClassifier,
+        CHAIDRegressor,
+        ID3Classifier,
+        QUESTClassifier,
+    )
+    from treewright.evaluation import evaluate
+    from treewright.explaining import explain
+    from treewright.exports import export, predict_into
     from treewright.model.model import Model, load
+    from treewright.reports import report
     from treewright.training import train
 
 __version__ = "0.1.0.dev0"
@@ -21,16 +35,36 @@ __all__ = [
     "C50Classifier",
     "CARTClassifier",
     "CARTRegressor",
+    "CHAIDClassifier",
+    "CHAIDRegressor",
     "ID3Classifier",
     "Model",
+    "QUESTClassifier",
     "TreewrightError",
     "TreewrightWarning",
+    "compare",
+    "evaluate",
+    "explain",
+    "export",
     "load",
+    "predict_into",
     "read",
+    "report",
     "train",
 ]
 
-_HOMES = {"read": "data.table", "train": "training", "Model": "model.model", "load": "model.model"}
+_HOMES = {
+    "read": "data.table",
+    "train": "training",
+    "Model": "model.model",
+    "load": "model.model",
+    "evaluate": "evaluation",
+    "compare": "comparison",
+    "explain": "explaining",
+    "export": "exports",
+    "predict_into": "exports",
+    "report": "reports",
+}
 
 
 def __getattr__(name: str) -> Any:

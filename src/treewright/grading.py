@@ -1,45 +1,43 @@
 """How well a model does on rows that neither grew it nor chose its size."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.schema import Feature, as_levels, as_numbers
 from treewright.data.table import Table
-from treewright.engine.folds import deal_folds
+from treewright.engine.folds import deal_folds, deal_holdout
 from treewright.engine.job import Job
-from treewright.errors import TreewrightError
+from treewright.evaluation import evaluate, measure
 from treewright.model.model import Model
-from treewright.model.outcome import Regression
+from treewright.model.record import Grade
 from treewright.training import fit
 
-#: Up to this many cells, the whole fit is repeated for each of ten folds. Above it, once, without a fifth of the rows.
+#: Folds that grade a fit are dealt from another stream than those that choose its size.
+OUTER_STREAM = 1
+#: Up to this many cells, the whole fit is repeated for each fold. Above it, once, without a fifth of the rows.
 _CELLS_FOR_FOLDS = 300_000
-_FOLDS, _HOLD_OUT_PARTS = 10, 5
+_FOLDS, _HOLDOUT = 5, 0.2
 
 
-@dataclass(frozen=True)
-class Grade:
-    """Figures, with the rows that they were measured on."""
-
-    rows: str
-    figures: dict[str, float]
-    """Accuracy and the commonest class's share, or RMSE and R²."""
+class Scored(NamedTuple):
+    y: np.ndarray
+    estimates: np.ndarray
+    answers: np.ndarray
+    weight: np.ndarray
 
 
-def _grade(rows: str, model: Model, y: np.ndarray, answers: np.ndarray, weight: np.ndarray) -> Grade:
-    if isinstance(model.outcome, Regression):
-        error = np.average((answers - y) ** 2, weights=weight)
-        spread = np.average((y - np.average(y, weights=weight)) ** 2, weights=weight)
-        return Grade(rows, {"RMSE": float(np.sqrt(error))} | ({"R²": float(1 - error / spread)} if spread else {}))
-    known = y >= 0
-    commonest = np.bincount(y[known].astype(np.intp), weight[known], 1).max() / weight.sum()
-    return Grade(rows, {"accuracy": float(np.average(answers == y, weights=weight)), "commonest": float(commonest)})
+def score_held_out(job: Job, model: Model, count: np.ndarray) -> Scored:
+    rows = count.nonzero()[0]
+    scores = model.score(job.data.matrix, rows)
+    return Scored(job.data.y[rows], scores.estimates, scores.answer, count[rows] * job.row_weight[rows])
+
+
+def figures_of(model: Model, scored: Scored) -> dict[str, float | None]:
+    return measure(model.outcome, *scored)
 
 
 def grade_on_training_rows(job: Job, model: Model) -> Grade:
-    answers = model.score(job.data.matrix).answer
-    return _grade(f"on the {job.n_rows:,.0f} training rows", model, job.data.y, answers, job.weight)
+    return Grade("training", int(job.n_rows), figures_of(model, score_held_out(job, model, job.count)))
 
 
 def grade_by_refitting(job: Job, model: Model) -> Grade | None:
@@ -47,41 +45,16 @@ def grade_by_refitting(job: Job, model: Model) -> Grade | None:
     if job.n_rows < 2:
         return None
     is_quick = len(job.data.matrix.cells) <= _CELLS_FOR_FOLDS
-    held = deal_folds(job, _FOLDS, stream=1) if is_quick else deal_folds(job, _HOLD_OUT_PARTS, stream=1)[:1]
+    held = deal_folds(job, _FOLDS, OUTER_STREAM) if is_quick else deal_holdout(job, _HOLDOUT, OUTER_STREAM)
     job.progress.begin("Estimating accuracy", len(held))
     parts = []
     for count in held:
-        rows, rest = count.nonzero()[0], job.on_rows(job.count - count, silent=is_quick)
-        refitted = fit(rest)
-        answers = refitted.score(job.data.matrix, rows).answer
-        parts.append((job.data.y[rows], answers, count[rows] * job.data.weight[rows]))
+        parts.append(score_held_out(job, fit(job.on_rows(job.count - count, silent=is_quick)), count))
         job.progress.advance(1)
-    if is_quick:
-        label = f"on held-out rows, by {len(held)}-fold cross-validation of the whole fit"
-    else:
-        label = f"on {held.sum():,} held-out rows, from one more fit on the others"
-    return _grade(label, model, *map(np.concatenate, zip(*parts, strict=True)))
+    figures = figures_of(model, Scored(*map(np.concatenate, zip(*parts, strict=True))))
+    return Grade("folds", len(held), figures) if is_quick else Grade("holdout", int(held.sum()), figures)
 
 
 def grade_on_table(model: Model, table: Table) -> Grade:
-    """Score a table that has the target, counting frequencies and weights if it has their columns."""
-    column, settings = table.find(model.target, "the target, in the test table"), model.record.settings
-    if isinstance(model.outcome, Regression):
-        y = as_numbers(table.given(column), "numeric", table.style)
-        known = np.isfinite(y)
-    else:
-        labels = as_levels(table.typed(column) if not isinstance(model.classes[0], str) else table.labels(column))
-        y, _ = model.schema.encode_levels(Feature(column, "nominal", model.outcome.classes), labels, table)
-        y, known = np.nan_to_num(y, nan=-1), labels.is_not_null().to_numpy()
-    count, weight = (
-        np.nan_to_num(as_numbers(table.given(name), "numeric", table.style))
-        if role in settings and (name := table.match(settings[role]))
-        else np.ones(table.n_rows)
-        for role in ("frequency", "weight")
-    )
-    known = known & (count * weight > 0)
-    if not known.any():
-        raise TreewrightError(f"The test table has no rows with a value of {column!r}.")
-    answers = model.score_table(table).answer
-    label = f"on the {count[known].sum():,.0f} rows of the test table"
-    return _grade(label, model, y[known], answers[known], (count * weight)[known])
+    result = evaluate(model, table)
+    return Grade("test", round(result.n_rows), result.figures)

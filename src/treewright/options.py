@@ -14,8 +14,9 @@ from treewright.errors import TreewrightError, listing, option, suggest
 AlgorithmName = Literal["id3", "c45", "c50", "cart", "chaid", "exhaustive-chaid", "quest"]
 Task = Literal["classification", "regression"]
 CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance", "pearson", "likelihood-ratio"]
-Pruning = Literal["none", "error-based", "cost-complexity"]
+Pruning = Literal["none", "pre", "reduced-error", "error-based", "cost-complexity"]
 MetricName = Literal["brier", "error"]
+VALIDATIONS = ("cv", "holdout", "bootstrap")
 Spellings = Literal["merge", "keep"]
 
 #: The options that only some algorithms have. All others apply to every algorithm.
@@ -149,10 +150,15 @@ class Options:
     """How the tree is cut back. By default: error-based for C4.5 and C5.0, cost-complexity for CART, else none."""
     confidence: float | None = _rule("a number above 0, up to 0.5", lambda x: _is_number(x) and 0 < x <= 0.5)
     """The confidence factor of error-based pruning: a smaller one prunes more. The default is 0.25."""
+    validation: str | None = _rule("cv, holdout, bootstrap, or a table", lambda _: True)
+    """What judges pre, reduced-error and cost-complexity pruning: cv, holdout, bootstrap, or a table of other rows.
+    The default is holdout for reduced-error, and otherwise cv."""
     metric: MetricName | None = _choice(MetricName)
-    """The risk that cost-complexity pruning minimises in classification. The default is brier."""
+    """The risk that validation minimises in classification. The default is brier."""
     folds: int | None = _whole(2, 1000)
-    """The number of cross-validation folds that choose the tree's size. The default is 10."""
+    """The number of cross-validation folds or bootstrap samples. The default is 10."""
+    holdout: float | None = _rule("a share between 0 and 1", lambda x: _is_number(x) and 0 < x < 1)
+    """The share of the rows that holdout validation keeps from growth. The default is 0.3."""
     standard_errors: float | None = _amount()
     """Keep the smallest tree within this many standard errors of the least validated risk. The default is 0.25."""
     cp: float | None = _amount()
@@ -174,13 +180,14 @@ class Options:
     def of(cls, given: Mapping[str, Any]) -> Self:
         """Check options by name and value. None stands for the default."""
         known = {entry.name: entry.metadata for entry in fields(cls)}
-        values = {}
+        values: dict[str, Any] = {}
         for name, value in given.items():
             if name not in known:
                 raise TreewrightError(f"There is no option {name!r}. {suggest(name, known)}")
             if value is None:
                 continue
-            plain = _plain([value] if name in _COLUMN_LISTS and isinstance(value, str) else value)
+            plain = [value] if name in _COLUMN_LISTS and isinstance(value, str) else value
+            plain = plain if name == "validation" else _plain(plain)
             if not known[name]["is_valid"](plain):
                 raise TreewrightError(f"{option(name)} must be {known[name]['wanted']}, not {value!r}.")
             values[name] = plain

@@ -1,26 +1,34 @@
 """`train`: from a table to a model."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from treewright.algorithms import RECIPES, check_options, settle_task
-from treewright.data.dataset import prepare
-from treewright.data.schema import spell
+from treewright.algorithms import RECIPES, check_options, is_method, settle_task
+from treewright.atomic import local_path
+from treewright.data.dataset import Dataset, prepare
+from treewright.data.matrix import Matrix
+from treewright.data.schema import Feature, Schema, spell
 from treewright.data.table import READ_OPTIONS, Table
 from treewright.engine.job import Job, Progress, Silent
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
-from treewright.errors import TreewrightError, option
+from treewright.errors import TreewrightError, listing, option
+from treewright.evaluation.truth import read_truth
+from treewright.hearing import find_rivals
 from treewright.model.model import Model
 from treewright.model.predictors import count_leaves, members_of
 from treewright.model.record import Record
 from treewright.model.tree import Tree
-from treewright.options import MAX_DEPTH, OWN_OPTIONS, Options
+from treewright.options import MAX_DEPTH, OWN_OPTIONS, VALIDATIONS, Options
 from treewright.workers import Workers
+
+_CELLS_FOR_RIVALS, _LEAVES_FOR_RIVALS = 250_000, 40
 
 
 def train(data: Any, target: Any = None, **options: Any) -> Model:
@@ -43,29 +51,82 @@ def train(data: Any, target: Any = None, **options: Any) -> Model:
     """
     reading = {name: options.pop(name) for name in READ_OPTIONS & options.keys()}
     checked = check_options(Options.of(options))
-    with open_job(Table.of(data, **reading), target, checked) as job:
-        return fit(job)
+    return train_on(Table.of(data, **reading), target, checked, reading)
+
+
+def train_on(table: Table, target: Any, options: Options, reading: dict[str, Any] | None = None) -> Model:
+    with open_job(table, target, options, reading=reading) as job:
+        return with_rivals(job, fit(job), _CELLS_FOR_RIVALS)
 
 
 @contextmanager
 def open_job(
-    table: Table, target: Any, options: Options, weights: Any = None, progress: Progress | None = None
+    table: Table,
+    target: Any,
+    options: Options,
+    weights: Any = None,
+    progress: Progress | None = None,
+    reading: dict[str, Any] | None = None,
 ) -> Iterator[Job]:
-    """Encode and order a table. `options` must have passed `check_options`."""
-    recipe = RECIPES[options.algorithm]
-    data = prepare(table, target, options, recipe.keeps_blank_rows, weights)
+    """Encode and order a table. `options` must have passed `check_options`; `reading` is for a validation file."""
+    data = prepare(table, target, options, RECIPES[options.algorithm].keeps_blank_rows, weights)
+    with Workers(options.n_jobs) as workers:
+        job = job_on(data, settle_task(options, data.task, data.target.name), workers, table, reading)
+        yield replace(job, progress=progress or Silent())
+
+
+def job_on(
+    data: Dataset, options: Options, workers: Workers, table: Table, reading: dict[str, Any] | None = None
+) -> Job:
+    """Return the job for the rows that were encoded from `table`."""
     if options.first_split is not None:
         options = replace(options, first_split=table.find(options.first_split, "named in first_split"))
         if options.first_split not in data.schema.names:
             raise TreewrightError(
                 f"{option('first_split')} names {options.first_split!r}, which is not among the features."
             )
-    options = settle_task(options, data.task, data.target.name)
+    validation_rows = None
+    if (other := options.validation) is not None and not is_method(other):
+        if isinstance(other, str) and not local_path(other).exists() and ":" not in other:
+            raise TreewrightError(
+                f"{option('validation')} must be {listing(VALIDATIONS)} or a table, and there is no file {other!r}."
+            )
+        options, is_file = replace(options, validation="table"), isinstance(other, str | os.PathLike)
+        validation_rows = encode_like(
+            data.schema, data.target, options, Table.of(other, **(reading or {}) if is_file else {})
+        )
+    data = RECIPES[options.algorithm].prepare(data, options, workers)
     is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
-    with Workers(options.n_jobs) as workers:
-        data = recipe.prepare(data, options, workers)
-        source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
-        yield Job(data, source, options, data.count, data.weight, progress or Silent())
+    source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
+    return Job(data, source, options, data.count, data.weight, validation_rows=validation_rows)
+
+
+def encode_like(
+    schema: Schema, target: Feature, options: Options, table: Table, keeps_blank_rows: bool = True
+) -> Dataset:
+    """Encode another table as training's was. Rows of a class that training never saw are left out."""
+    columns = schema.locate(table)
+    for name in (name for name, column in zip(schema.names, columns, strict=True) if column is None):
+        raise table.not_found(name, "a feature of the model")
+    about: Any = SimpleNamespace(
+        schema=schema, target=target.name, classes=list(target.levels), record=SimpleNamespace(settings=options.given())
+    )
+    truth = read_truth(about, table)
+    values = schema.encode(table, columns, range(len(columns))).values[truth.rows]
+    usable = (keeps_blank_rows | ~np.isnan(values).all(axis=1)) & ((truth.y >= 0) | (not target.has_levels))
+    count, weight = truth.frequency[usable], truth.weight[usable]
+    weight *= count.sum() / (weight.sum() or 1) / count
+    return Dataset(schema, Matrix.of(values[usable]), target, truth.y[usable].astype(float), count, weight, {}, {})
+
+
+@contextmanager
+def reopen_job(model: Model, table: Table) -> Iterator[Job]:
+    """Return the job that would train the model on this table."""
+    options = Options.of({name: value for name, value in model.record.settings.items() if name != "validation"})
+    target = Feature(model.target, "nominal" if model.classes else "numeric", tuple(model.classes))
+    data = encode_like(model.schema, target, options, table, RECIPES[options.algorithm].keeps_blank_rows)
+    with Workers() as workers:
+        yield job_on(data, options, workers, table)
 
 
 def fit(job: Job) -> Model:
@@ -73,10 +134,17 @@ def fit(job: Job) -> Model:
     recipe, data = RECIPES[job.options.algorithm], job.data
     fitted = recipe.fit(job)
     settings = {name: _spell_keys(value) for name, value in job.options.given().items() if name != "n_jobs"}
-    record = Record(
-        recipe.title, settings, data.set_aside, data.left_out, [*fitted.notes, *_notes(job, fitted)], fitted.curve
-    )
+    notes = [*fitted.notes, *_notes(job, fitted)]
+    record = Record(recipe.title, settings, data.set_aside, data.left_out, notes, fitted.curve)
     return Model(data.schema, data.target.name, job.outcome, fitted.predictor, record)
+
+
+def with_rivals(job: Job, model: Model, most_cells: int) -> Model:
+    """Record the competing splits of a tree that is small enough to read, where searching again is cheap."""
+    tree = model.predictor
+    if not isinstance(tree, Tree) or model.n_leaves > _LEAVES_FOR_RIVALS or len(job.data.matrix.cells) > most_cells:
+        return model
+    return replace(model, record=replace(model.record, rivals=find_rivals(job, model)))
 
 
 def _spell_keys(value: Any) -> Any:
@@ -104,7 +172,7 @@ def _notes(job: Job, fitted: Fitted) -> list[str]:
             f"{option('costs')} so that missing the rare class costs more."
         )
     elif fitted.curve and fitted.curve.leaves:
-        reason = f"no split held up in cross-validation. To see the splits, set {option('prune')} to 'none'."
+        reason = f"no split held up on the validation rows. To see the splits, set {option('prune')} to 'none'."
     elif "alpha_split" in OWN_OPTIONS[options.algorithm]:
         reason = f"no split is significant within the limits on size. Try a larger {option('alpha_split')}."
     else:

@@ -1,6 +1,7 @@
 """One short recipe for each algorithm, and the check that options apply to it."""
 
 from dataclasses import replace
+from typing import Any
 
 from treewright.algorithms.c45 import C45
 from treewright.algorithms.c50 import C50
@@ -10,7 +11,7 @@ from treewright.algorithms.id3 import ID3
 from treewright.algorithms.quest import QUEST
 from treewright.algorithms.recipe import Recipe
 from treewright.errors import TreewrightError, listing, option
-from treewright.options import OWN_OPTIONS, Options, Task
+from treewright.options import OWN_OPTIONS, VALIDATIONS, Options, Task
 
 RECIPES: dict[str, Recipe] = {
     "id3": ID3,
@@ -23,30 +24,53 @@ RECIPES: dict[str, Recipe] = {
 }
 
 FOR_CLASSES = ("priors", "costs", "metric")
-_FOR_VALIDATION = ("metric", "folds", "standard_errors")
+_VALIDATED = ("pre", "reduced-error", "cost-complexity")
 
 
 def check_options(options: Options) -> Options:
-    """Refuse options that the algorithm or its pruning would ignore, and settle the pruning."""
+    """Refuse options that the algorithm or its pruning would ignore, and settle the pruning and its validation."""
     recipe, given = RECIPES[options.algorithm], options.given()
     for name in given:
         takers = [algorithm for algorithm, own in OWN_OPTIONS.items() if name in own]
         if takers and options.algorithm not in takers:
             raise TreewrightError(f"{option(name)} does not apply to {recipe.title}. It is for {listing(takers)}.")
-    prune = options.prune or ("cost-complexity" if "cp" in given else recipe.prune)
-    if "confidence" in given and prune != "error-based":
-        raise TreewrightError(
-            f"{option('confidence')} is for error-based pruning, the default of 'c45' and 'c50', "
-            f"but {option('prune')} is {prune!r}."
-        )
-    for name in ("cp", *_FOR_VALIDATION):
-        if name in given and prune != "cost-complexity":
-            raise TreewrightError(f"{option(name)} is for cost-complexity pruning, but {option('prune')} is {prune!r}.")
-        if name in given and name != "cp" and "cp" in given:
-            raise TreewrightError(
-                f"{option(name)} does not apply with {option('cp')}, which fixes the size without validation."
-            )
-    return replace(options, prune=prune)
+    prune = options.prune or ("cost-complexity" if given.keys() & {"cp", "validation"} else recipe.prune)
+    validation = options.validation
+    if validation is None and prune in _VALIDATED and "cp" not in given:
+        validation = "holdout" if prune == "reduced-error" or "holdout" in given else "cv"
+    _check_pruning(given, prune, validation if validation is None or is_method(validation) else "table")
+    return replace(options, prune=prune, validation=validation)
+
+
+def is_method(validation: object) -> bool:
+    """Tell the name of a way to validate from a table."""
+    return isinstance(validation, str) and validation in VALIDATIONS
+
+
+def _check_pruning(given: dict[str, Any], prune: str, validation: str | None) -> None:
+    def require(name: str, applies: bool, purpose: str) -> None:
+        if name in given and not applies:
+            raise TreewrightError(f"{option(name)} {purpose}.")
+
+    now, is_resampled = f"but {option('prune')} is {prune!r}", validation in ("cv", "bootstrap")
+    require("confidence", prune == "error-based", f"is for error-based pruning, the default of 'c45' and 'c50', {now}")
+    require("cp", prune == "cost-complexity", f"is for cost-complexity pruning, {now}")
+    for name in ("validation", "metric", "folds", "holdout", "standard_errors"):
+        require(name, prune in _VALIDATED, f"is for {listing(_VALIDATED)} pruning, {now}")
+        require(name, "cp" not in given, f"does not apply with {option('cp')}, which fixes the size without validation")
+    require("folds", is_resampled, f"is for 'cv' and 'bootstrap' validation, not for {validation!r}")
+    require("holdout", validation == "holdout", f"is for 'holdout' validation, not for {validation!r}")
+    require(
+        "standard_errors",
+        prune == "cost-complexity" or is_resampled,
+        f"chooses among sizes, but {prune!r} pruning decides node by node. Set {option('prune')} to 'cost-complexity'",
+    )
+    require(
+        "validation",
+        prune != "reduced-error" or not is_resampled,
+        "must be 'holdout' or a table for reduced-error pruning, which judges the nodes of one tree. "
+        f"To prune a grown tree by {validation!r}, set {option('prune')} to 'cost-complexity'",
+    )
 
 
 def settle_task(options: Options, task: Task, target: str) -> Options:

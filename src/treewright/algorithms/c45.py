@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from treewright.algorithms.quinlan import Parts, Trial, fit_with
-from treewright.algorithms.recipe import Recipe
+from treewright.algorithms.quinlan import Parts, Trial, recipe
 from treewright.engine.grower import Growth, in_proportion
 from treewright.engine.impurity import ENTROPY
 from treewright.engine.job import Job
@@ -43,7 +42,7 @@ def parts(job: Job, trial: Trial) -> Parts:
     )
     growth = Growth(
         may_split=trial.may_split(purity=1 - TIE),
-        choose=Contest(search, select),
+        choose=Contest(search, select, "ratio above mean"),
         share=in_proportion,
         max_depth=job.max_depth(),
         weighing=Weighing(size_is_weight=True),
@@ -53,10 +52,4 @@ def parts(job: Job, trial: Trial) -> Parts:
     return Parts(growth, lambda tree: prune_with_raising(job, tree, pessimism, Raising()))
 
 
-C45 = Recipe(
-    "C4.5",
-    partial(fit_with, parts_for=parts),
-    criteria={"classification": ("gain-ratio",)},
-    prune="error-based",
-    keeps_blank_rows=True,
-)
+C45 = recipe("C4.5", parts)

@@ -6,14 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from treewright.algorithms.quinlan import Parts, Trial, fit_with
-from treewright.algorithms.recipe import Recipe
+from treewright.algorithms.quinlan import Parts, Trial, recipe
 from treewright.engine.boosting import classify
 from treewright.engine.grower import Growth, in_proportion
 from treewright.engine.impurity import ENTROPY
 from treewright.engine.job import Job
 from treewright.engine.pessimism import Pessimism
-from treewright.engine.pruning import Fitted
 from treewright.engine.quinlan import (
     BY_CUTS,
     BY_GAP,
@@ -29,7 +27,7 @@ from treewright.engine.raising_walk import Raising
 from treewright.engine.search import Search, make_criterion
 from treewright.engine.selection import Contest
 from treewright.engine.source import Weighing
-from treewright.engine.trimming import errors_of, merge_like_leaves, prune_bottom_up, prune_within_budget
+from treewright.engine.trimming import errors_of, merge_like_leaves, prune_within_budget, worth_keeping
 from treewright.model.tree import Tree
 
 #: A branch with less weight than this is empty.
@@ -52,7 +50,7 @@ def parts(job: Job, trial: Trial) -> Parts:
 
     def finish(tree: Tree) -> Tree:
         errors = errors_of(tree, factors)
-        return snap_cuts(prune_bottom_up(tree, errors, (1 - NEARLY) * errors), source)
+        return snap_cuts(tree.cut_back(worth_keeping(tree, errors, (1 - NEARLY) * errors)), source)
 
     search = Search(
         make_criterion(ENTROPY, trial.least, job.n_rows),
@@ -67,7 +65,7 @@ def parts(job: Job, trial: Trial) -> Parts:
     )
     growth = Growth(
         may_split=trial.may_split(purity=NEARLY),
-        choose=Contest(search, select),
+        choose=Contest(search, select, "ratio then width"),
         share=in_proportion,
         max_depth=job.max_depth(),
         weighing=Weighing(factors, size_is_weight=True),
@@ -98,9 +96,4 @@ def training_errors(job: Job, tree: Tree) -> float:
     return job.weight[rows] @ (classify(job, tree, rows)[0] != job.data.y[rows])
 
 
-def fit(job: Job) -> Fitted:
-    # Costs shape growth only with two classes, where they are the same as altered priors.
-    return fit_with(job, parts, job.altered_factors if job.source.n_classes == 2 else None)
-
-
-C50 = Recipe("C5.0", fit, criteria={"classification": ("gain-ratio",)}, prune="error-based", keeps_blank_rows=True)
+C50 = recipe("C5.0", parts)

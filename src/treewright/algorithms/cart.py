@@ -3,7 +3,6 @@
 from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows, surrogates
 from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
-from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.search import BestCut, BestSubset, Search, make_criterion
 from treewright.engine.selection import Contest, by_gain
 from treewright.engine.source import Weighing
@@ -22,10 +21,10 @@ def sizes(job: Job) -> tuple[float, float]:
     return max(split, 2 * leaf), leaf
 
 
-def fit(job: Job) -> Fitted:
+def growth(job: Job) -> Growth:
     split, leaf = sizes(job)
     search = Search(make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows), BestCut, BestSubset)
-    growth = Growth(
+    return Growth(
         may_split=impure_with_rows(job, split),
         choose=Contest(search, by_gain),
         share=to_largest,
@@ -33,12 +32,11 @@ def fit(job: Job) -> Fitted:
         weighing=Weighing(job.altered_factors),
         surrogates=surrogates(job, SURROGATE_ROWS, BELOW),
     )
-    return Fitted(*grow_and_prune(job, growth))
 
 
 CART = Recipe(
     "CART",
-    fit,
+    growth,
     criteria={"classification": ("gini", "gain", "twoing"), "regression": ("variance",)},
     prune="cost-complexity",
     keeps_blank_rows=False,

@@ -10,7 +10,6 @@ from treewright.engine.grower import Growth, to_most_rows
 from treewright.engine.interaction import MergedCategories, binned, by_adjusted_p
 from treewright.engine.job import Job
 from treewright.engine.merging import Merging
-from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.search import Search, make_criterion
 from treewright.engine.selection import Contest
 from treewright.model.splits import CHI_SQUARE, F_TEST, LIKELIHOOD_RATIO
@@ -21,7 +20,7 @@ DEPTH, INTERVALS = 3, 10
 TESTS = {"pearson": CHI_SQUARE, "likelihood-ratio": LIKELIHOOD_RATIO, "variance": F_TEST}
 
 
-def fit(job: Job, is_exhaustive: bool = False) -> Fitted:
+def growth(job: Job, is_exhaustive: bool = False) -> Growth:
     options, (split, leaf) = job.options, sizes_for_tests(job)
     rule = Merging(TESTS[str(options.criterion)], math.log(options.alpha_merge or ALPHA), is_exhaustive)
     search = Search(
@@ -29,21 +28,20 @@ def fit(job: Job, is_exhaustive: bool = False) -> Fitted:
         ordered=partial(MergedCategories, rule=rule, is_nominal=False),
         nominal=partial(MergedCategories, rule=rule, is_nominal=True),
     )
-    growth = Growth(
+    return Growth(
         may_split=impure_with_rows(job, split),
-        choose=Contest(search, partial(by_adjusted_p, log_alpha=math.log(options.alpha_split or ALPHA))),
+        choose=Contest(search, partial(by_adjusted_p, log_alpha=math.log(options.alpha_split or ALPHA)), "p"),
         share=to_most_rows,
         max_depth=job.max_depth(DEPTH),
     )
-    return Fitted(*grow_and_prune(job, growth))
 
 
 CHAID = Recipe(
     "CHAID",
-    fit,
+    growth,
     criteria={"classification": ("pearson", "likelihood-ratio"), "regression": ("variance",)},
     prune="none",
     keeps_blank_rows=False,
     prepare=lambda data, options, workers: binned(data, options.intervals or INTERVALS, workers),
 )
-EXHAUSTIVE_CHAID = replace(CHAID, title="Exhaustive CHAID", fit=partial(fit, is_exhaustive=True))
+EXHAUSTIVE_CHAID = replace(CHAID, title="Exhaustive CHAID", growth=partial(growth, is_exhaustive=True))

@@ -5,29 +5,28 @@ from functools import partial
 from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows
 from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
-from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.search import BestCut, EachLevel, Search, make_criterion
 from treewright.engine.selection import Contest, by_gain, by_gain_ratio
 from treewright.engine.source import Weighing
 from treewright.model.splits import UP_TO
 
 
-def fit(job: Job) -> Fitted:
+def growth(job: Job) -> Growth:
     options = job.options
     leaf = job.size(options.min_samples_leaf, 1)
     criterion = make_criterion(IMPURITIES[str(options.criterion)], leaf, job.n_rows)
     search = Search(criterion, partial(BestCut, kind=UP_TO), EachLevel)
-    select = by_gain_ratio if options.criterion == "gain-ratio" else by_gain
-    growth = Growth(
+    return Growth(
         may_split=impure_with_rows(job, job.size(options.min_samples_split, 2)),
-        choose=Contest(search, select),
+        choose=Contest(search, by_gain_ratio, "ratio")
+        if options.criterion == "gain-ratio"
+        else Contest(search, by_gain),
         share=to_largest,
         max_depth=job.max_depth(),
         weighing=Weighing(job.altered_factors),
     )
-    return Fitted(*grow_and_prune(job, growth))
 
 
 ID3 = Recipe(
-    "ID3", fit, criteria={"classification": ("gain", "gain-ratio", "gini")}, prune="none", keeps_blank_rows=True
+    "ID3", growth, criteria={"classification": ("gain", "gain-ratio", "gini")}, prune="none", keeps_blank_rows=True
 )

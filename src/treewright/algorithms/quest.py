@@ -6,16 +6,15 @@ from functools import partial
 from treewright.algorithms.recipe import ALPHA, Recipe, impure_with_rows, sizes_for_tests, surrogates
 from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
-from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.unbiased import Unbiased, credit_gains
 from treewright.model.splits import UP_TO
 
 DEPTH = 5  # SPSS's default
 
 
-def fit(job: Job) -> Fitted:
+def growth(job: Job) -> Growth:
     (split, leaf), factors = sizes_for_tests(job), job.classification.prior_factors
-    growth = Growth(
+    return Growth(
         may_split=impure_with_rows(job, split),
         choose=Unbiased(math.log(job.options.alpha_split or ALPHA), leaf, factors),
         share=to_largest,
@@ -23,7 +22,6 @@ def fit(job: Job) -> Fitted:
         surrogates=surrogates(job, least_rows=1, kind=UP_TO),
         finish=partial(credit_gains, prior_factors=factors, least_gain=job.least_gain),
     )
-    return Fitted(*grow_and_prune(job, growth))
 
 
-QUEST = Recipe("QUEST", fit, criteria={"classification": ("pearson",)}, prune="none", keeps_blank_rows=False)
+QUEST = Recipe("QUEST", growth, criteria={"classification": ("pearson",)}, prune="none", keeps_blank_rows=False)

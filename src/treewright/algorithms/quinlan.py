@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treewright.algorithms.recipe import Recipe
 from treewright.engine.boosting import boost
 from treewright.engine.grower import Growth
 from treewright.engine.job import Job
@@ -58,29 +59,43 @@ class Parts:
     tidy: Callable[[Tree], Tree] = lambda tree: tree
 
 
-def fit_with(job: Job, parts_for: Callable[[Job, Trial], Parts], class_factors: np.ndarray | None = None) -> Fitted:
-    options, notes = job.options, []
-    scale = 1.0 if class_factors is None else float(class_factors.min())
-    least, everything = job.size(options.min_samples_leaf, LEAST_BRANCH), np.ones(job.data.matrix.n_features, bool)
-    trial = Trial(
-        least * scale,
-        job.size(options.min_samples_split, 0) * scale,
-        job.n_rows,
-        class_factors,
-        Restriction(everything),
-    )
+PartsFor = Callable[[Job, Trial], Parts]
 
-    def fit_for_winnowing(half: Job, usable: np.ndarray) -> tuple[Tree, Tree]:
-        smaller = max(least / 2, LEAST_BRANCH) * scale
-        parts = parts_for(
-            half, replace(trial, least=smaller, n_rows=half.n_rows, restriction=Restriction(usable), is_winnowing=True)
-        )
+
+def _first_trial(job: Job, parts_for: PartsFor) -> Trial:
+    """Settle the sizes, and winnow if asked to."""
+    options = job.options
+    factors = job.altered_factors if job.source.n_classes == 2 else None  # with more classes, costs leave growth alone
+    scale, least = 1.0 if factors is None else float(factors.min()), job.size(options.min_samples_leaf, LEAST_BRANCH)
+    everything = Restriction(np.ones(job.data.matrix.n_features, bool))
+    trial = Trial(least * scale, job.size(options.min_samples_split, 0) * scale, job.n_rows, factors, everything)
+
+    def fit_half(half: Job, usable: np.ndarray) -> tuple[Tree, Tree]:
+        smaller = replace(trial, least=max(least / 2, LEAST_BRANCH) * scale, n_rows=half.n_rows)
+        parts = parts_for(half, replace(smaller, restriction=Restriction(usable), is_winnowing=True))
         grown = half.grow(parts.growth)
         return grown, parts.tidy(parts.prune(grown))
 
+    if not options.winnow:
+        return trial
+    is_forced = np.array([name == options.first_split for name in job.data.schema.names])
+    return replace(trial, restriction=Restriction(winnow(job, fit_half) | is_forced))
+
+
+def recipe(title: str, parts_for: PartsFor) -> Recipe:
+    return Recipe(
+        title,
+        lambda job: parts_for(job, _first_trial(job, parts_for)).growth,
+        criteria={"classification": ("gain-ratio",)},
+        prune="error-based",
+        keeps_blank_rows=True,
+        own_fit=lambda job: _fit(job, parts_for),
+    )
+
+
+def _fit(job: Job, parts_for: PartsFor) -> Fitted:
+    options, trial, notes = job.options, _first_trial(job, parts_for), []
     if options.winnow:
-        is_forced = np.array([name == options.first_split for name in job.data.schema.names])
-        trial = replace(trial, restriction=Restriction(winnow(job, fit_for_winnowing) | is_forced))
         removed = [job.data.schema.names[f] for f in np.flatnonzero(~trial.restriction.usable)]
         notes.append(f"Winnowing removed {listing(removed, 20) or 'no feature'}.")
 
@@ -91,7 +106,7 @@ def fit_with(job: Job, parts_for: Callable[[Job, Trial], Parts], class_factors: 
     coder = ConditionCoder(job, max(1, int(trial.restriction.usable.sum())), tree)
 
     def as_member(own: Job, tree: Tree) -> Member:
-        return make_ruleset(own, tree, coder, trial.least, class_factors) if options.ruleset else tree
+        return make_ruleset(own, tree, coder, trial.least, trial.class_factors) if options.ruleset else tree
 
     def fit_next(own: Job, heavy: np.ndarray) -> Member:
         parts = parts_for(own, replace(trial, restriction=allowance, is_first=False))
@@ -100,7 +115,7 @@ def fit_with(job: Job, parts_for: Callable[[Job, Trial], Parts], class_factors: 
 
     members, why = [as_member(job, tree)], ""
     if (options.trials or 1) > 1:
-        members, why = boost(job, members[0], options.trials or 1, fit_next, scale)
+        members, why = boost(job, members[0], options.trials or 1, fit_next, trial.class_factors)
     if why:
         notes.append(f"Boosting kept {len(members)} of {options.trials} trials, because {why}.")
     return Fitted(Ensemble(tuple(members)) if len(members) > 1 else members[0], curve, tuple(notes))

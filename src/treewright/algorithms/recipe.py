@@ -7,8 +7,9 @@ import numpy as np
 
 from treewright.data.dataset import Dataset
 from treewright.engine import impurity
+from treewright.engine.grower import Growth
 from treewright.engine.job import Job
-from treewright.engine.pruning import Fitted
+from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.source import Batch
 from treewright.engine.surrogates import Surrogates
 from treewright.options import CriterionName, Options, Pruning, Task
@@ -30,8 +31,8 @@ _SPSS_CHILD = 50
 @dataclass(frozen=True)
 class Recipe:
     title: str
-    fit: Callable[[Job], Fitted]
-    """Takes a job whose `task`, `criterion` and `prune` are settled."""
+    growth: Callable[[Job], Growth]
+    """Names the parts that grow a tree, for a job whose `task`, `criterion` and `prune` are settled."""
     criteria: dict[Task, tuple[CriterionName, ...]]
     """For each task that the algorithm can do; the first is the default."""
     prune: Pruning
@@ -39,6 +40,11 @@ class Recipe:
     """Whether rows that lack every feature are trained on."""
     prepare: Callable[[Dataset, Options, Workers], Dataset] = lambda data, options, workers: data
     """A step before the columns are put in order, such as binning."""
+    own_fit: Callable[[Job], Fitted] | None = None
+    """For an algorithm that does more than grow one tree and prune it."""
+
+    def fit(self, job: Job) -> Fitted:
+        return self.own_fit(job) if self.own_fit else Fitted(*grow_and_prune(job, self.growth(job)))
 
 
 def impure_with_rows(job: Job, least_rows: float) -> Callable[[Batch], np.ndarray]:

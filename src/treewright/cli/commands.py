@@ -1,13 +1,13 @@
-"""The commands that train a model and print it."""
+"""The commands that train, compare, print and explain models."""
 
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from treewright.atomic import check_output
-from treewright.cli.app import Data, Language, ModelFile, Output, Reading, Training, app, deliver, given
+from treewright.cli.app import Data, Json, Language, ModelFile, Output, Reading, Training, app, deliver, given
 from treewright.cli.terminal import ProgressBar, announcing_compilation, note
-from treewright.options import Options
+from treewright.options import AlgorithmName, Options
 
 
 @app.command(sort_key=1)
@@ -17,6 +17,7 @@ def train(
     *,
     target: str | None = None,
     output: Output = None,
+    report: str | None = None,
     test: str | None = None,
     estimate: Annotated[bool, Parameter(negative="--no-estimate")] = True,
     lang: Language = "en",
@@ -31,40 +32,16 @@ def train(
         The column to predict. An example knows its own.
     output
         Save the model in this JSON file.
+    report
+        Write a report to this HTML file.
     test
         Measure accuracy on this file, and not by refitting.
     estimate
         Repeat the fit without some rows, to estimate the accuracy on new ones.
     """
-    from treewright import grading
-    from treewright.algorithms import check_options
-    from treewright.cli import summary
-    from treewright.data.table import Table
-    from treewright.training import fit, open_job
+    from treewright.cli.fitting import train_and_tell
 
-    checked = check_options(Options.of((options or Options()).given()))
-    if output is not None:
-        check_output(output, [data, test or data])
-    table = Table.of(data, **given(reading))
-    test_table = None if test is None else Table.of(test, **given(reading))
-    with announcing_compilation(), ProgressBar() as bar, open_job(table, target, checked, progress=bar) as job:
-        model = fit(job)
-        held_out = None
-        if test_table is not None:
-            held_out = grading.grade_on_table(model, test_table)
-        elif estimate:
-            held_out = grading.grade_by_refitting(job, model)
-        grades = [grade for grade in (held_out, grading.grade_on_training_rows(job, model)) if grade]
-    if output is not None:
-        model.save(output)
-    parts = (
-        summary.describe_data(model, table.notes),
-        summary.describe_tree(model, lang),
-        summary.describe_fit(model, grades),
-    )
-    print(*parts, sep="\n\n", flush=True)
-    if output is not None:
-        note(f"Saved {output}")
+    train_and_tell(data, target, options or Options(), given(reading), output, report, test, estimate, lang)
 
 
 @app.command(sort_key=2)
@@ -111,3 +88,78 @@ def rules(
             note(notes)
         return
     deliver({"text": found.__str__, "markdown": found.to_markdown, "json": found.to_json}[format](), output)
+
+
+@app.command(sort_key=5.5)
+def compare(
+    data: Data,
+    /,
+    *,
+    target: str | None = None,
+    algorithms: list[AlgorithmName] | None = None,
+    output: Output = None,
+    report: str | None = None,
+    json: Json = False,
+    lang: Language = "en",
+    options: Training = None,
+    reading: Reading = None,
+) -> None:
+    """Cross-validate every algorithm on the same folds (5, or --folds), and rank them.
+
+    Parameters
+    ----------
+    target
+        The column to predict. An example knows its own.
+    algorithms
+        Compare only these.
+    output
+        Save the winner, trained on all rows, in this JSON file.
+    report
+        Write a report to this HTML file.
+    """
+    import treewright as tw
+
+    for path in filter(None, (output, report)):
+        check_output(path, [data])
+    chosen = {
+        name: value
+        for name, value in (options or Options()).given().items()
+        if name != "algorithm" or value != Options.algorithm
+    }
+    with announcing_compilation(), ProgressBar() as bar:
+        result = tw.compare(data, target, algorithms=algorithms, lang=lang, progress=bar, **chosen, **given(reading))
+        if output is not None:
+            result.best.save(output)
+        if report is not None:
+            tw.report(result, report, lang=lang)
+    deliver(result.to_json() if json else str(result), None)
+    for path in filter(None, (output, report)):
+        note(f"Saved {path}")
+
+
+@app.command(sort_key=5.6)
+def explain(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    node: int | None = None,
+    row: int | None = None,
+    json: Json = False,
+    lang: Language = "en",
+    reading: Reading = None,
+) -> None:
+    """Show why a node was split as it was, or how a row came to its prediction.
+
+    Parameters
+    ----------
+    node
+        The node, 0 by default. DATA should be the training table.
+    row
+        The row of DATA, counted from 0.
+    """
+    import treewright as tw
+
+    with announcing_compilation():
+        result = tw.explain(tw.load(model), data, node=node, row=row, lang=lang, **given(reading))
+    deliver(result.to_json() if json else str(result), None)

@@ -8,8 +8,8 @@ from typing import get_args
 
 from treewright.data.schema import Kind
 from treewright.errors import option
-from treewright.grading import Grade
 from treewright.model.model import Model
+from treewright.model.record import Grade
 from treewright.model.tree import Tree
 from treewright.model.wording import printable, rounded
 
@@ -41,6 +41,8 @@ def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
     n_rows, sums = (first.n_rows[0], first.sums[0]) if isinstance(first, Tree) else (first.n_rows, first.sums)
     lines = [("File", text) for text in reading_notes]
     rows = [f"{n_rows:,.0f} used"]
+    if (n_held := record.grades[-1].n - round(n_rows)) > 0:
+        rows = [f"{n_rows:,.0f} grew the tree, and {n_held:,} more pruned it"]
     rows += [
         f"{role} from {printable(record.settings[role])}" for role in ("frequency", "weight") if role in record.settings
     ]
@@ -79,26 +81,41 @@ def describe_tree(model: Model, lang: str) -> str:
     return text if is_whole else f"{text}\n\nThe model is cut short here. {rest}"
 
 
-def describe_fit(model: Model, grades: Sequence[Grade]) -> str:
-    record = model.record
-    pruning = "unpruned" if record.settings["prune"] == "none" else f"{record.settings['prune']} pruning"
-    if record.curve and record.curve.folds:
-        pruning += f", sized by {record.curve.folds}-fold cross-validation ({record.curve.metric})"
+def _pruning(model: Model) -> str:
+    prune, curve = model.record.settings["prune"], model.record.curve
+    text = {"none": "unpruned", "pre": "pre-pruning"}.get(prune, f"{prune} pruning")
+    if curve is None:
+        return text
+    judge = {
+        "cv": f"{curve.folds}-fold cross-validation" if curve.folds else "cross-validation",
+        "bootstrap": "bootstrap samples",
+        "holdout": "rows that were kept from growth",
+        "table": "the validation table",
+    }
+    return f"{text}, judged by {judge[curve.method]} ({curve.metric})"
+
+
+def _figures(grade: Grade) -> str:
+    figures = {name: x for name, x in grade.figures.items() if x is not None}
+    if "accuracy" in figures:
+        return f"{figures['accuracy']:.1%} {grade.rows}" + (f" (AUC {figures['auc']:.3f})" if "auc" in figures else "")
+    return (
+        f"RMSE {rounded(figures['rmse'])}" + (f", R² {figures['r2']:.3f}" if "r2" in figures else "") + f" {grade.rows}"
+    )
+
+
+def describe_fit(model: Model) -> str:
+    record, first = model.record, model.members[0]
     size = f"{_counted(model.n_leaves, 'leaf', 'leaves')}, depth {model.depth}"
-    if not isinstance(model.members[0], Tree):
+    if not isinstance(first, Tree):
         size = _counted(model.n_leaves, "voting rule", "voting rules")
     if len(model.members) > 1:
         size = f"{len(model.members)} boosted trials with {size}"
-    lines = [("Model", f"{record.algorithm}, {size}; {pruning}")]
-    lines += [("Note", text) for text in record.notes]
+    lines = [("Model", f"{record.algorithm}, {size}; {_pruning(model)}"), *(("Note", text) for text in record.notes)]
     if leading := [f"{printable(name)} {share:.0%}" for name, share in model.importance.items() if share][:6]:
         lines.append(("Importance", ", ".join(leading)))
-    for grade in grades:
-        figures = grade.figures
-        if model.classes:
-            lines.append(("Accuracy", f"{figures['accuracy']:.1%} {grade.rows}"))
-        else:
-            lines.append(("Error", ", ".join(f"{name} {rounded(x)}" for name, x in figures.items()) + f" {grade.rows}"))
+    lines += [("Accuracy" if model.classes else "Error", _figures(grade)) for grade in record.grades]
     if model.classes:
-        lines.append(("Baseline", f"{grades[0].figures['commonest']:.1%} by always answering the commonest class"))
+        sums = first.sums[0] if isinstance(first, Tree) else first.sums
+        lines.append(("Baseline", f"{sums.max() / sums.sum():.1%} of the training rows are of the commonest class"))
     return _block(lines)

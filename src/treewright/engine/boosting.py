@@ -34,14 +34,22 @@ def classify(job: Job, member: Member, rows: np.ndarray) -> tuple[np.ndarray, np
 
 
 def boost(
-    job: Job, first: Member, n_trials: int, fit_next: Callable[[Job, np.ndarray], Member], least_factor: float
+    job: Job,
+    first: Member,
+    n_trials: int,
+    fit_next: Callable[[Job, np.ndarray], Member],
+    class_factors: np.ndarray | None,
 ) -> tuple[list[Member], str]:
     """Return the members, and why there are fewer than `n_trials` if there are.
 
     `fit_next` is given the reweighted job, and the counts of the rows that are heavy enough to grow on.
     """
     members, live, y = [first], job.count.nonzero()[0], job.data.y.astype(np.intp)
-    votes, weight, lightest = np.zeros((len(y), job.source.n_classes)), job.row_weight.copy(), least_factor
+    votes, weight, lightest = (
+        np.zeros((len(y), job.source.n_classes)),
+        job.row_weight.copy(),
+        1.0 if class_factors is None else class_factors.min(),
+    )
     job.progress.begin("Boosting", n_trials)
     for trial in range(1, n_trials):
         answers, confidence = classify(job, members[-1], live)

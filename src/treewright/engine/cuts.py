@@ -1,6 +1,7 @@
 """The kernel that finds each ordered feature's best cut, in one scan of its entries."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,28 @@ from treewright.jit import AHEAD, kernel, prefetch, subkernel
 from treewright.model.outcome import TIE
 
 # What `find_cuts` records of a cut: rows that hold the values on either side of it, and with entropy the node's least
-# and greatest values; and whether a surrogate sends the low side to the second child.
-LEAST, LOWER, UPPER, GREATEST, FLIPPED = range(5)
+# and greatest values; whether a surrogate sends the low side to the second child; and 1 or 2 if the gaps go to the low
+# or the high side.
+LEAST, LOWER, UPPER, GREATEST, FLIPPED, GAP_SIDE = range(6)
+N_CUT_COLUMNS = 6
 
 _U1 = np.uint64(1)
 _BLOCK_LEFT, _BLOCK_EXCESS, _BLOCK_CEILING = range(3)  # columns of `blocks`
 #: A block holds at least this many entries, and a node with up to three blocks' worth is one block.
 SHORTEST_BLOCK = 16
+
+
+class _Window(NamedTuple):
+    """A scan adds up the entries from `start` on, and tries the cuts before those from `first` up to `last`.
+
+    A place below the node's `low` stands for the one `turn` further on, so that the gaps can come first.
+    """
+
+    start: int
+    low: int
+    turn: int
+    first: int
+    last: int
 
 
 @subkernel
@@ -63,9 +79,7 @@ def _ceiling(code: int, mass: float, mean: float, lightest: float, heaviest: flo
 def _scan_sums(
     e: Entries,
     rule: Criterion,
-    low: int,
-    first: int,
-    last: int,
+    window: _Window,
     centre: float,
     mass: float,
     mean: float,
@@ -82,8 +96,9 @@ def _scan_sums(
     left, excess, n_cuts = 0.0, 0.0, np.uint64(0)
     if code == AGREEMENT:  # so that the excess is half the lead of one orientation over the other
         excess, mean = (0.5 - mean) * mass / 2, 0.5
-    for i in range(np.uint64(low), np.uint64(first)):
-        case = entries[i] >> _U1
+    first, last = window.first, window.last
+    for at in range(window.start, first):
+        case = entries[np.uint64(at + window.turn * (at < window.low))] >> _U1
         left += pair[case, MASS]
         excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
     length = max(SHORTEST_BLOCK, min(int(math.sqrt(last - first)) >> 2, 128))
@@ -136,7 +151,7 @@ def _scan_sums(
 
 @subkernel
 def _scan_classes(
-    e: Entries, rule: Criterion, low: int, first: int, last: int, mass: float, noise: float, work: np.ndarray
+    e: Entries, rule: Criterion, window: _Window, mass: float, noise: float, work: np.ndarray
 ) -> tuple[int, float, float, float, int]:
     """More than two classes: an entry changes only its own class's terms. Returns what `_scan_sums` does."""
     pair, logs = e.targets.pair, rule.logs
@@ -148,10 +163,11 @@ def _scan_classes(
         right_terms += work[RIGHT_TERM, k]
     whole = right_terms - xlog(mass, logs) if rule.code == ENTROPY else right_terms / mass
     best, best_gain, best_left, bar = -1, -1.0, 0.0, -1.0
-    for i in range(low, last):
-        _look_ahead(e, np.uint64(i))
-        entry = e.entries[np.uint64(i)]
-        if i >= first and entry & 1:
+    for i in range(window.start, window.last):
+        at = np.uint64(i + window.turn * (i < window.low))
+        _look_ahead(e, at)
+        entry = e.entries[at]
+        if i >= window.first and entry & 1:
             right, n_cuts = max(mass - left, 1e-16 * mass), n_cuts + 1
             if rule.code == GINI:
                 gain = (left_terms * right + min(right_terms, right * right) * left) / (left * right) - whole
@@ -183,13 +199,14 @@ def find_cuts(
     rule: Criterion,
     side_share: np.ndarray,
     side_cap: float,
+    places_gaps: bool,
     noise: np.ndarray,
     work: np.ndarray,
     blocks: np.ndarray,
     figures: np.ndarray,
     cuts: np.ndarray,
 ) -> None:
-    """Find the best cut between neighbouring values, and record it in `cuts` (features by nodes by 5).
+    """Find the best cut between neighbouring values, and record it in `cuts` (features by nodes by columns).
 
     Beside the least size, each side needs the share `side_share[f]` of the known mass, but at most `side_cap` for that.
     Gains within `noise[t]` of each other tie. `blocks` is room for one node's blocks, by 3.
@@ -199,47 +216,53 @@ def find_cuts(
         f = e.features[j]
         for t in range(e.bounds.shape[1]):
             low, high = e.bounds[j, t, START], e.bounds[j, t, GAPS]
-            if high - low < 2:
+            if high == low or e.bounds[j, t, STOP if places_gaps else GAPS] - low < 2:
                 continue
-            centre, mass, gap_mass = cases.centre[t], 0.0, 0.0
+            stop, centre, mass, gap_mass, gap_size = e.bounds[j, t, STOP], cases.centre[t], 0.0, 0.0, 0.0
             for k in range(work.shape[1]):
                 work[TOTAL, k] = cases.totals[t, k]
-            for i in range(high, e.bounds[j, t, STOP]):
+            for i in range(high, stop):
                 w, y = cases.pair[entries[i] >> 1, MASS], cases.pair[entries[i] >> 1, TARGET]
+                if places_gaps:
+                    gap_size += cases.size[entries[i] >> 1]
+                    continue
                 gap_mass += w
                 work[TOTAL, np.int64(y) if cases.n_classes else 0] -= w
                 if not cases.n_classes:
                     work[TOTAL, 1] -= w * (y - centre)
             for k in range(max(cases.n_classes, 1)):
                 mass += work[TOTAL, k]
-
-            # A cut falls before an entry, and those from `first` up to `last` leave enough on both sides.
             least = max(rule.least, min(side_cap, side_share[f] * mass)) * (1 - TIE)
-            first, last, size = low, high + 1, 0.0
-            while first < high and size < least:
-                size += cases.size[entries[np.uint64(first)] >> _U1]
-                first += 1
-            size = 0.0
-            while last > first and size < least:
-                last -= 1
-                size += cases.size[entries[np.uint64(last - 1)] >> _U1]
-            if last <= first or not mass > 0:
-                continue
 
-            if cases.n_classes > 2:
-                found = _scan_classes(e, rule, low, first, last, mass, noise[t], work)
-            else:
-                found = _scan_sums(e, rule, low, first, last, centre, mass, work[TOTAL, 1] / mass, noise[t], blocks)
-            cut, gain, left, excess, n_cuts = found
-            if cut < 0:
-                continue
-            figures[f, t, GAIN], figures[f, t, N_CHOICES], figures[f, t, KNOWN] = gain, n_cuts, mass
-            cuts[f, t, LOWER], cuts[f, t, UPPER] = cases.row[entries[cut - 1] >> 1], cases.row[entries[cut] >> 1]
-            cuts[f, t, FLIPPED] = rule.code == AGREEMENT and excess > 0
-            if rule.code == ENTROPY:
-                cuts[f, t, LEAST], cuts[f, t, GREATEST] = (
-                    cases.row[entries[low] >> 1],
-                    cases.row[entries[high - 1] >> 1],
-                )
-                parts = xlog(left, rule.logs) + xlog(mass - left, rule.logs) + xlog(gap_mass, rule.logs)
-                figures[f, t, SPLIT_INFO] = (xlog(mass + gap_mass, rule.logs) - parts) / (mass + gap_mass)
+            # Gaps that are placed count as the largest value, and in a second scan as the smallest.
+            for gaps_go_low in range(2 if places_gaps and high < stop else 1):
+                end, lead = stop if places_gaps and not gaps_go_low else high, (stop - high) * gaps_go_low
+                # A cut falls before an entry, and those from `first` up to `last` leave enough on both sides.
+                first, last, size = low, end + 1, gap_size * gaps_go_low
+                while first < end and (size < least or first == low):
+                    size += cases.size[entries[np.uint64(first)] >> _U1]
+                    first += 1
+                size = 0.0
+                while last > first and size < least:
+                    last -= 1
+                    size += cases.size[entries[np.uint64(last - 1)] >> _U1]
+                if last <= first or not mass > 0:
+                    continue
+
+                window = _Window(low - lead, low, stop - low, first, last)
+                if cases.n_classes > 2:
+                    found = _scan_classes(e, rule, window, mass, noise[t], work)
+                else:
+                    found = _scan_sums(e, rule, window, centre, mass, work[TOTAL, 1] / mass, noise[t], blocks)
+                cut, gain, left, excess, n_cuts = found
+                if cut < 0 or (gaps_go_low and gain <= figures[f, t, GAIN] * (1 + TIE) + noise[t]):
+                    continue
+                figures[f, t, GAIN], figures[f, t, N_CHOICES], figures[f, t, KNOWN] = gain, n_cuts, mass
+                cuts[f, t, LOWER], cuts[f, t, UPPER] = cases.row[entries[cut - 1] >> 1], cases.row[entries[cut] >> 1]
+                cuts[f, t, FLIPPED] = rule.code == AGREEMENT and excess > 0
+                cuts[f, t, GAP_SIDE] = 2 - gaps_go_low if places_gaps and high < stop else 0
+                if rule.code == ENTROPY:
+                    cuts[f, t, LEAST] = cases.row[entries[low] >> 1]
+                    cuts[f, t, GREATEST] = cases.row[entries[high - 1] >> 1]
+                    parts = xlog(left, rule.logs) + xlog(mass - left, rule.logs) + xlog(gap_mass, rule.logs)
+                    figures[f, t, SPLIT_INFO] = (xlog(mass + gap_mass, rule.logs) - parts) / (mass + gap_mass)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treewright.engine.selection import Chooser
 from treewright.engine.source import Batch, Placement, Weighing
 from treewright.engine.surrogates import Surrogates
 from treewright.model.outcome import TIE
@@ -19,8 +20,6 @@ _FEW_CASES = 1 << 17
 
 #: Given where the primary splits and then the surrogates placed the cases, returns each child's share of the rest.
 Sharing = Callable[[Placement, Placement], np.ndarray]
-#: Given a batch, the least gain and a feature that must be used or None, returns the nodes to split and their splits.
-Chooser = Callable[[Batch, float, int | None], tuple[np.ndarray, Splits]]
 
 
 def _all_to_first_largest(size: np.ndarray, first_child: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from treewright.data.dataset import Dataset
 from treewright.data.schema import Feature, match_levels
 from treewright.engine.grower import Growth, grow
-from treewright.engine.source import Source
+from treewright.engine.source import Batch, Source
 from treewright.errors import TreewrightError, listing, option, suggest
 from treewright.model.outcome import Classification, Outcome, Regression
 from treewright.model.tree import Tree
@@ -43,6 +43,8 @@ class Job:
     row_weight: np.ndarray
     """The weight of one copy of each row."""
     progress: Progress = field(default_factory=Silent)
+    validation_rows: Dataset | None = None
+    """The user's own validation table."""
 
     def on_rows(self, count: np.ndarray, silent: bool = True) -> Self:
         return replace(self, count=count, progress=Silent() if silent else self.progress)
@@ -124,10 +126,14 @@ class Job:
         growth = replace(growth, least_gain=max(growth.least_gain, self.least_gain))
         return grow(roots, growth, None if name is None else self.data.schema.names.index(name), self.progress.advance)
 
+    def batch(self, growth: Growth, rows: np.ndarray, count: np.ndarray, nodes: np.ndarray, n_nodes: int) -> Batch:
+        """Return a batch of any cases, each with its row, its count and its node."""
+        whole = self.source.take(rows).roots(count[None], self.row_weight[rows], growth.weighing)
+        return whole.divide(whole.count(nodes.astype(np.int32), np.array([n_nodes])), np.zeros(n_nodes))
+
     def regrow(self, growth: Growth, rows: np.ndarray, count: np.ndarray, roots: np.ndarray, depth: np.ndarray) -> Tree:
         """Grow subtrees from cases, each with its row, its count and its root. The roots lie at the given depths."""
-        whole = self.source.take(rows).roots(count[None], self.row_weight[rows], growth.weighing)
-        batch = whole.divide(whole.count(roots.astype(np.int32), np.array([len(depth)])), np.zeros(len(depth)))
+        batch = self.batch(growth, rows, count, roots, len(depth))
         forest = grow(batch, replace(growth, max_depth=growth.max_depth - int(depth.min()), least_gain=self.least_gain))
         if depth.max() + forest.depth <= growth.max_depth:
             return forest

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from treewright.engine.cost_complexity import prune_at_cp, prune_by_validation
+from treewright.engine import sizing
+from treewright.engine.cost_complexity import complexities
 from treewright.engine.grower import Growth
 from treewright.engine.job import Job
 from treewright.engine.pessimism import SLACK, Pessimism, pessimistic_errors
-from treewright.engine.trimming import keep_best_splits, prune_bottom_up
+from treewright.engine.trimming import keep_best_splits, worth_keeping
+from treewright.engine.validation import grow_and_hold_out, grow_resamples, n_resamples
 from treewright.model.predictors import Predictor
 from treewright.model.record import Curve
 from treewright.model.tree import Tree
@@ -28,20 +30,34 @@ class Pruned(NamedTuple):
 def grow_and_prune(job: Job, growth: Growth, error_based: Callable[[Tree], Tree] | None = None) -> Pruned:
     """`error_based` is the algorithm's own form of that pruning, if it has one."""
     options, most_leaves = job.options, job.options.max_leaf_nodes
-    if options.prune == "cost-complexity":
-        if options.cp is None:
-            return Pruned(*prune_by_validation(job, growth))
-        return Pruned(prune_at_cp(job, growth, options.cp))
+    if options.validation is not None:
+        return Pruned(*_grow_and_validate(job, growth))
+    job.progress.begin("Growing", job.n_rows)
+    if options.cp is not None:
+        return Pruned(sizing.prune_at_cp(job, growth, options.cp))
     if most_leaves is not None and options.prune == "none":
         growth = replace(growth, max_depth=min(growth.max_depth, most_leaves - 1))
-    job.progress.begin("Growing", job.n_rows)
     tree = job.grow(growth)
     if options.prune == "error-based":
         tree = error_based(tree) if error_based else prune_pessimistically(job, tree)
     return Pruned(tree if most_leaves is None else keep_best_splits(tree, most_leaves))
 
 
+def _grow_and_validate(job: Job, growth: Growth) -> tuple[Tree, Curve]:
+    prune, metric = job.options.prune, sizing.choose_metric(job)
+    if job.options.validation in ("cv", "bootstrap"):
+        job.progress.begin("Growing and validating", job.n_rows * n_resamples(job))
+        pricing = sizing.weakest_gains if prune == "pre" else complexities
+        return sizing.prune_by_curve(job, job.grow(growth), metric, pricing, grow_resamples(job, growth, metric))
+    job.progress.begin("Growing", job.n_rows)
+    tree, losses = grow_and_hold_out(job, growth, metric)
+    if prune == "cost-complexity":
+        return sizing.prune_by_curve(job, tree, metric, complexities, [(tree, losses)])
+    judge = sizing.splits_that_help if prune == "pre" else sizing.subtrees_that_help
+    return sizing.prune_node_by_node(job, tree, metric, losses, judge(tree, losses))
+
+
 def prune_pessimistically(job: Job, tree: Tree) -> Tree:
     """Error-based pruning without raising, which would detach splits from their surrogates and their tests."""
     pessimism = Pessimism.of(job.options.confidence, job.source.n_classes, job.altered_factors)
-    return prune_bottom_up(tree, pessimistic_errors(pessimism, tree.sums), SLACK)
+    return tree.cut_back(worth_keeping(tree, pessimistic_errors(pessimism, tree.sums), SLACK))

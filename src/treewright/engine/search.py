@@ -14,7 +14,7 @@ import numpy as np
 
 from treewright.data.matrix import Matrix
 from treewright.engine import impurity, subsets
-from treewright.engine.cuts import FLIPPED, LOWER, SHORTEST_BLOCK, UPPER, find_cuts
+from treewright.engine.cuts import FLIPPED, LOWER, N_CUT_COLUMNS, SHORTEST_BLOCK, UPPER, find_cuts
 from treewright.engine.entries import Entries, Targets
 from treewright.engine.impurity import GAIN, N_FIGURES, N_WORK_ROWS, Criterion
 from treewright.engine.source import Batch
@@ -119,13 +119,13 @@ class BestCut:
     def __init__(self, offers: Offers, kind: int = BELOW) -> None:
         self.kind, self.figures, self.matrix = kind, offers.figures, offers.matrix
         self.criterion, self.noise, self.width = offers.criterion, offers.noise, offers.targets.totals.shape[1]
-        self.cuts = np.zeros((*offers.gain.shape, 5), np.uint32)
-        self.side_share, self.side_cap = np.zeros(len(self.cuts)), 0.0
+        self.cuts = np.zeros((*offers.gain.shape, N_CUT_COLUMNS), np.uint32)
+        self.side_share, self.side_cap, self.places_gaps = np.zeros(len(self.cuts)), 0.0, False
         self.longest = int(offers.batch.n_cases.max())
 
     def read(self, entries: Entries) -> None:
         work, blocks = np.empty((N_WORK_ROWS, self.width)), np.empty((self.longest // SHORTEST_BLOCK + 1, 3))
-        limits = self.side_share, self.side_cap, self.noise
+        limits = self.side_share, self.side_cap, self.places_gaps, self.noise
         find_cuts(entries, self.criterion, *limits, work, blocks, self.figures, self.cuts)
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
@@ -168,7 +168,7 @@ class BestSubset(LevelFinder):
 
     def assign(self, features: np.ndarray, work: np.ndarray) -> None:
         find = subsets.find_subsets if self.n_classes > 2 else subsets.find_runs
-        n = self.most_levels.max()
+        n = self.most_levels.max() + 1  # with room for the gaps as a level
         find(features, self.tables, self.criterion, self.noise, work, np.empty(n, np.int64), np.empty(n), self.figures)
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:

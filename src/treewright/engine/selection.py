@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,11 +10,33 @@ from treewright.engine.impurity import SPLIT_INFO
 from treewright.engine.search import Offers, Search
 from treewright.engine.source import Batch
 from treewright.model.outcome import TIE
-from treewright.model.splits import Splits
+from treewright.model.splits import LOG_P, Splits
 
 NO_SPLIT = -1
 
 Selector = Callable[[Offers], np.ndarray]
+
+
+class Hearing(NamedTuple):
+    """Every split that was on offer in a batch, and the feature that each node chose."""
+
+    node: np.ndarray
+    splits: Splits
+    score: np.ndarray
+    """The gain for each unit of mass."""
+    merit: np.ndarray
+    """What the offers are ranked by."""
+    choice: np.ndarray
+    reason: str
+    """How the choice is made: by `gain`, by `p`, or by one of the rules that begin with `ratio`."""
+
+
+class Chooser(Protocol):
+    def __call__(self, batch: Batch, least_gain: float, forced: int | None) -> tuple[np.ndarray, Splits]:
+        """Return the nodes to split and their splits, which must be on the feature `forced` if that is given."""
+
+    def hear(self, batch: Batch, least_gain: float) -> Hearing:
+        """Show the working."""
 
 
 @dataclass(frozen=True)
@@ -22,17 +45,28 @@ class Contest:
 
     search: Search
     select: Selector
+    reason: str = "gain"
 
     def __call__(self, batch: Batch, least_gain: float, forced: int | None) -> tuple[np.ndarray, Splits]:
         offers = Offers(self.search, batch, batch.targets())
-        if forced is not None:
-            features = np.where(offers.gain[forced] >= 0, forced, NO_SPLIT)
-        else:
-            if least_gain:
-                offers.gain[offers.gain < least_gain] = -1
-            features = self.select(offers)
+        features = (
+            self._select(offers, least_gain) if forced is None else np.where(offers.gain[forced] >= 0, forced, NO_SPLIT)
+        )
         nodes = (features != NO_SPLIT).nonzero()[0]
         return nodes, offers.splits(features[nodes], nodes) if len(nodes) else Splits.join([])
+
+    def _select(self, offers: Offers, least_gain: float) -> np.ndarray:
+        if least_gain:
+            offers.gain[offers.gain < least_gain] = -1
+        return self.select(offers)
+
+    def hear(self, batch: Batch, least_gain: float) -> Hearing:
+        offers = Offers(self.search, batch, batch.targets())
+        features, nodes = np.divmod(np.flatnonzero(offers.gain >= 0), len(batch))
+        splits = offers.splits(features, nodes) if len(nodes) else Splits.join([])
+        score, ratio = splits.gain / offers.mass[nodes], gain_ratio(offers)[features, nodes]
+        merit = {"gain": score, "p": -splits.test[:, LOG_P]}.get(self.reason, ratio)
+        return Hearing(nodes, splits, score, merit, self._select(offers, least_gain), self.reason)
 
 
 def first_best(scores: np.ndarray, noise: np.ndarray | float) -> np.ndarray:

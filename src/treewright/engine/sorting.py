@@ -66,7 +66,7 @@ def _find_few(
                 if n_values > most:
                     break
             else:
-                coded.has_gaps[j] = True
+                coded.has_gaps[j], coded.holders[j, GAP_CODE] = True, row
             coded.codes[j, row] = slot
         coded.n_values[j] = n_values if n_values <= most else -1
         if n_values > most:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ from treewright.workers import WORTH_A_THREAD, Workers
 
 #: Columns are handled in groups of about this many cells, which stay in the cache between being dealt and searched.
 _GROUP_CELLS = 1 << 19
+_MIX = np.uint64(0xD6E8FEB86659FD93)
 
 
 class Weighing(NamedTuple):
@@ -98,6 +100,19 @@ class Source:
         ranks = np.empty(len(entries), np.int64)
         ranks[entries >> 1] = (entries & 1).cumsum(dtype=np.int64) - 1
         return ranks
+
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """A hash of each row's ranks."""
+        prints = np.zeros(self.matrix.n_rows, np.uint64)
+        for feature in np.flatnonzero(self.n_values > 1).tolist():
+            self.stir(prints, self.ranks(feature))
+        return prints
+
+    @staticmethod
+    def stir(prints: np.ndarray, ranks: np.ndarray) -> None:
+        np.multiply(prints + ranks.astype(np.uint64) + np.uint64(1), _MIX, out=prints)
+        np.bitwise_xor(prints, prints >> np.uint64(29), out=prints)
 
     def values(self, feature: int) -> np.ndarray:
         """Return the distinct known values of a feature, in order."""

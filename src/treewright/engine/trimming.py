@@ -17,10 +17,10 @@ def errors_of(tree: Tree, class_factors: np.ndarray | None = None) -> np.ndarray
     return mass.sum(axis=1) - mass.max(axis=1)
 
 
-def prune_bottom_up(
+def worth_keeping(
     tree: Tree, cost: np.ndarray, saving: np.ndarray | float, own_cost: np.ndarray | None = None
-) -> Tree:
-    """Make a leaf of each subtree, from the bottom up, unless it costs less than the leaf by more than `saving`.
+) -> np.ndarray:
+    """From the bottom up, mark the splits whose best subtree costs less than a leaf, by more than `saving`.
 
     `own_cost` is what a node costs even while it is split, for rows that end there.
     """
@@ -30,7 +30,7 @@ def prune_bottom_up(
         stays_split[layer] &= below[layer] < bar[layer]
         if layer.start:
             np.add.at(below, tree.parent[layer], np.where(stays_split[layer], below[layer], cost[layer]))
-    return tree.cut_back(stays_split)
+    return stays_split
 
 
 def keep_best_splits(tree: Tree, most_leaves: int) -> Tree:

@@ -10,7 +10,7 @@ from treewright.engine.entries import Entries
 from treewright.engine.interaction import least_p
 from treewright.engine.metrics import Brier
 from treewright.engine.moments import ROWS
-from treewright.engine.selection import NO_SPLIT
+from treewright.engine.selection import NO_SPLIT, Hearing
 from treewright.engine.significance import chi_square, f_ratio, fill_log_p
 from treewright.engine.source import Batch
 from treewright.engine.tables import Tables, fill_tables
@@ -112,13 +112,32 @@ class Unbiased:
         """Return the nodes that are split, and their splits. Each gain is 1 until `credit_gains` has measured it."""
         exam = Examination(batch, self.log_alpha)
         choice = exam.choice if forced is None else np.full(len(batch), forced)
+        return self._cut(exam, choice, self.least_rows, by_spread=forced is None)
+
+    def hear(self, batch: Batch, least_gain: float) -> Hearing:
+        exam = Examination(batch, self.log_alpha)
+        by_spread = exam.spread_tests[exam.choice, np.arange(len(batch)), TEST] * (exam.choice != NO_SPLIT) == LEVENE
+        offers = [self._cut(exam, np.full(len(batch), f), 1, by_spread) for f in range(len(exam.tests))]
+        splits, choice = Splits.join([splits for _, splits in offers]), np.full(len(batch), NO_SPLIT)
+        chosen, _ = self._cut(exam, exam.choice, self.least_rows, by_spread)
+        choice[chosen] = exam.choice[chosen]
+        return Hearing(
+            np.concatenate([nodes for nodes, _ in offers]), splits, splits.gain, -splits.test[:, LOG_P], choice, "p"
+        )
+
+    def _cut(
+        self, exam: Examination, choice: np.ndarray, least_rows: float, by_spread: np.ndarray | bool
+    ) -> tuple[np.ndarray, Splits]:
+        """Cut each node on its chosen feature. Where `by_spread`, the split shows Levene's test if one was made."""
         nodes = (choice != NO_SPLIT).nonzero()[0]
         nodes = nodes[exam.tests[choice[nodes], nodes, DF1] > 0]
         if not len(nodes):
             return nodes, Splits.join([])
-        features, batch = choice[nodes], batch.keep(nodes)
-        by_spread = (exam.spread_tests[features, nodes, TEST, None] == LEVENE) & (forced is None)
-        tests = np.where(by_spread, exam.spread_tests[features, nodes], exam.tests[features, nodes])
+        features, batch = choice[nodes], exam.batch.keep(nodes)
+        is_levene = ((exam.spread_tests[:, :, TEST] == LEVENE) & by_spread)[features, nodes] & ~batch.source.is_nominal[
+            features
+        ]
+        tests = np.where(is_levene[:, None], exam.spread_tests[features, nodes], exam.tests[features, nodes])
 
         moments, scores = exam.moments[features, nodes], {}
         for at in batch.source.is_nominal[features].nonzero()[0].tolist():
@@ -135,7 +154,7 @@ class Unbiased:
         if not smaller.all():
             splits = _spell(features, np.where(smaller > 0, cuts, midpoints), scores)
             smaller = batch.place(splits, ones, 2 * ones).n_rows.reshape(-1, 2).min(axis=1)
-        fits = (smaller >= self.least_rows * (1 - TIE)).nonzero()[0]
+        fits = (smaller >= least_rows * (1 - TIE)).nonzero()[0]
         return nodes[fits], splits._replace(test=tests).take(fits).compact()
 
 

@@ -54,4 +54,6 @@ def smooth(tree: Tree, outcome: Outcome, estimates: np.ndarray, weight: np.ndarr
 
 def node_estimates(tree: Tree, outcome: Outcome) -> np.ndarray:
     """Return the estimate of a row that ends wholly at each node."""
+    if tree.estimates is not None:
+        return tree.estimates
     return smooth(tree, outcome, outcome.estimate(tree.sums), outcome.weight(tree.sums))

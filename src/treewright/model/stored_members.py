@@ -42,6 +42,7 @@ class _Tree(msgspec.Struct, tag="tree", forbid_unknown_fields=True):
     share: list[_Share]
     n_rows: list[Amount]
     sums: list[list[float]]
+    estimates: list[list[float]] | None = None
 
 
 class _Condition(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -124,7 +125,7 @@ def _pack_tree(tree: Tree) -> _Tree:
     s = tree.splits
     test = s.test if s.test.any() else np.array(None)
     columns = s.feature, s.kind, s.missing, s.gain, s.agreement, test, s.stop - s.start, s.points, s.branches
-    nodes = tree.n_children, tree.n_splits, tree.share, tree.n_rows, tree.sums
+    nodes = tree.n_children, tree.n_splits, tree.share, tree.n_rows, tree.sums, np.array(tree.estimates)
     return _Tree(
         tree.is_smoothed, _Splits(*(column.tolist() for column in columns)), *(column.tolist() for column in nodes)
     )
@@ -141,6 +142,7 @@ def _unpack_tree(stored: _Tree, schema: Schema, outcome: Outcome) -> Tree:
         np.array(stored.n_rows),
         np.array(stored.sums),
         stored.is_smoothed,
+        None if stored.estimates is None else np.array(stored.estimates),
     )
     require(n == len(n_splits) == len(tree.share) == len(tree.n_rows), "the nodes' columns differ in length")
     require(tree.sums.shape == (n, outcome.n_classes or 3), "the nodes' statistics do not fit the target")
@@ -152,6 +154,14 @@ def _unpack_tree(stored: _Tree, schema: Schema, outcome: Outcome) -> Tree:
         amounts = tree.sums if outcome.n_classes else outcome.risk(tree.sums)
         is_sound = (amounts >= 0).all() and (outcome.weight(tree.sums) > 0).all()
         require(is_sound and np.isfinite(node_estimates(tree, outcome)).all(), "a node's statistics are impossible")
+    if (own := tree.estimates) is not None:
+        require(
+            own.shape == (n, outcome.n_classes or 1) and (tree.share % 1 == 0).all(),
+            "the estimates do not fit the tree",
+        )
+        require(
+            not outcome.n_classes or (own.min() >= 0 and np.allclose(own.sum(axis=1), 1)), "probabilities do not add up"
+        )
     if n > 1:
         require((splits.count_branches() <= n_children.repeat(n_splits)).all(), "a split leads to no child")
         require(_reach_all_children(tree, schema), "no branch leads to one of the children")

@@ -30,6 +30,8 @@ class Tree:
     is_smoothed: bool = False
     """Whether probabilities are drawn towards the root's, as if each estimate had one more row."""
 
+    estimates: np.ndarray | None = None
+    """Nodes by probabilities, or by the one number, where they are not simply those of `sums`."""
     is_root_forced: bool = False
     """Whether pruning must leave the root's split."""
 
@@ -112,14 +114,19 @@ class Tree:
             np.add.at(totals, self.parent[layer], totals[layer].copy())
         return totals
 
-    def cut_back(self, stays_split: np.ndarray) -> Self:
-        """Return the tree in which the nodes not marked in `stays_split` are leaves."""
-        kept = np.ones(len(self), bool)
-        if self.is_root_forced:
-            stays_split = stays_split | (self.parent < 0)
+    def reachable(self, stays_split: np.ndarray) -> np.ndarray:
+        """Return the nodes that are left if only those marked in `stays_split` are split."""
+        kept, stays_split = np.ones(len(self), bool), self._with_forced(stays_split)
         for layer in self.layers[1:]:
             kept[layer] = kept[self.parent[layer]] & stays_split[self.parent[layer]]
-        return self.take(np.flatnonzero(kept), stays_split)
+        return np.flatnonzero(kept)
+
+    def cut_back(self, stays_split: np.ndarray) -> Self:
+        """Return the tree in which the nodes not marked in `stays_split` are leaves."""
+        return self.take(self.reachable(stays_split), self._with_forced(stays_split))
+
+    def _with_forced(self, stays_split: np.ndarray) -> np.ndarray:
+        return stays_split | (self.parent < 0) if self.is_root_forced else stays_split
 
     def take(self, nodes: np.ndarray, stays_split: np.ndarray | bool = True) -> Self:
         """Return the tree of `nodes`, which must be in breadth-first order."""
@@ -127,4 +134,6 @@ class Tree:
         splits = self.splits.take(spans(self.first_split[nodes], n_splits)).compact()
         n_children = (self.n_children * stays_split)[nodes]
         columns = {name: getattr(self, name)[nodes] for name in ("share", "n_rows", "sums")}
+        if self.estimates is not None:
+            columns["estimates"] = self.estimates[nodes]
         return replace(self, n_children=n_children, n_splits=n_splits, splits=splits, **columns)

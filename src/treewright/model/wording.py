@@ -94,6 +94,14 @@ class Wording:
                 text = f"{low} {from_low} {name} {to_high} {high}" if low else f"{name} {to_high} {high}"
         return self.say("or missing", text) if condition.missing else text
 
+    def value(self, f: int, x: float) -> str:
+        """Say what a row holds, given the encoded value."""
+        feature = self.schema.features[f]
+        if x != x:
+            return self.say("value unknown" if feature.has_levels else "is missing", self.name(f))
+        shown = printable(feature.levels[int(x)]) if feature.has_levels else _bound(feature, x, False) or x
+        return f"{self.name(f)} = {shown}"
+
     def prediction(self, answer: Answer) -> str:
         if answer.spread is None:
             return printable(answer.prediction)

@@ -1,3 +1,105 @@
 """What explanations and comparisons say."""
 
-PHRASES: dict[str, tuple[str, str]] = {}
+PHRASES = {
+    "node heading": ("Node {}: {}", "节点 {}：{}"),
+    "node entropy": ("entropy {}", "信息熵 {}"),
+    "node gini": ("Gini {}", "基尼值 {}"),
+    "node variance": ("variance {}", "方差 {}"),
+    "column feature": ("Feature", "特征"),
+    "column split": ("Best split", "最优划分"),
+    "column gain": ("Gain", "信息增益"),
+    "column split_information": ("Split information", "分裂信息"),
+    "column gain_ratio": ("Gain ratio", "增益率"),
+    "column gini_index": ("Gini index", "基尼指数"),
+    "column score": ("Score", "得分"),
+    "column statistic": ("Statistic", "统计量"),
+    "column df": ("df", "自由度"),
+    "column adjusted_p": ("Adjusted p", "校正 p 值"),
+    "no offer": ("no admissible split", "无可用划分"),
+    "score meaning": (
+        "Score is the algorithm's own measure of the fall in impurity for each row, after any charge for the choice.",
+        "得分是算法自身度量的每行不纯度下降，已扣除选择划分的代价（如有）。",
+    ),
+    "won by gain": ("{} wins: its split lowers the impurity most.", "{} 胜出：它的划分使不纯度下降最多。"),
+    "won by ratio": ("{} wins: it has the largest gain ratio.", "{} 胜出：它的增益率最大。"),
+    "won by ratio above mean": (
+        "{} wins: of the splits whose score is at least the mean, it has the largest score over split information.",
+        "{} 胜出：在得分不低于平均值的划分中，它的得分与分裂信息之比最大。",
+    ),
+    "won by ratio then width": (
+        "{} wins: of the splits whose score reaches the floor, it has the largest score over split information, "
+        "or nearly that with fewer branches.",
+        "{} 胜出：在得分达到下限的划分中，它的得分与分裂信息之比最大，或与最大者相近而分支更少。",
+    ),
+    "won by p": (
+        "{} wins: it has the least adjusted p, and that is significant.",
+        "{} 胜出：它的校正 p 值最小，且达到显著水平。",
+    ),
+    "won by tie": ("It ties with {}, and comes first in the table.", "它与 {} 并列，因在表中靠前而胜出。"),
+    "won by force": ("{} was forced as the first split.", "{} 是指定的首个划分特征。"),
+    "won otherwise": (
+        "The tree splits on {}, which a search of this node alone would not pick. The split was chosen on other rows, "
+        "raised from below by pruning, or tuned together with the rest of the tree.",
+        "树按 {} 划分，而仅在此节点搜索不会选中它：该划分来自其他样本、由剪枝从下层提升，或是与整棵树一起调整的结果。",
+    ),
+    "stopped pure": ("This is a leaf: all its rows have the same target.", "这是叶节点：所有样本的目标值相同。"),
+    "stopped depth": ("This is a leaf: it is at the greatest depth, {}.", "这是叶节点：已达到最大深度 {}。"),
+    "stopped size": ("This is a leaf: it has too few rows to split.", "这是叶节点：样本太少，不能再分。"),
+    "stopped no offer": (
+        "This is a leaf: no feature separates its rows within the limits on size.",
+        "这是叶节点：在样本数限制内，没有特征能分开这些样本。",
+    ),
+    "stopped gain": ("This is a leaf: no split gains enough.", "这是叶节点：没有划分的增益足够大。"),
+    "stopped p": (
+        "This is a leaf: no split is significant and leaves enough rows in each branch.",
+        "这是叶节点：没有既显著、各分支样本又足够的划分。",
+    ),
+    "stopped pruned": (
+        "This is a leaf: the best split is on {}, but it was cut back as not worth its leaves (prune: {}).",
+        "这是叶节点：最优划分在 {} 上，但因收益不足而被剪去（剪枝方式：{}）。",
+    ),
+    "other rows here": (
+        "This table brings {} to the node and training had {}, so its figures may differ from training's.",
+        "此表有 {} 到达该节点，而训练时为 {}，因此数字可能与建树时不同。",
+    ),
+    "row heading": ("Row {} (counted from 0)", "第 {} 行（从 0 起计）"),
+    "step": ("Node {}: {}, so {} → node {}", "节点 {}：{}，满足 {} → 节点 {}"),
+    "step plain": ("Node {0}: {1} → node {3}", "节点 {0}：{1} → 节点 {3}"),
+    "step surrogate": (
+        "Node {}: {}. The surrogate has {}, so {} → node {}",
+        "节点 {}：{}。替代分裂中 {}，满足 {} → 节点 {}",
+    ),
+    "step default": (
+        "Node {}: {}, so the row takes the default branch → node {}",
+        "节点 {}：{}，归入默认分支 → 节点 {}",
+    ),
+    "step shared": ("Node {}: {}, so the row is shared → {}", "节点 {}：{}，按比例分到各分支 → {}"),
+    "step stop": (
+        "Node {}: {}, which no training row here had, so this node answers: {}",
+        "节点 {}：{}，此处无相应训练样本，由本节点给出结论：{}",
+    ),
+    "step leaf": ("Node {} is a leaf: {}", "节点 {} 是叶节点：{}"),
+    "step rule": ("Rule {}: {}", "规则 {}：{}"),
+    "step trial": ("Trial {} votes for {}", "第 {} 轮投票给 {}"),
+    "value unknown": ("{} is missing, or has a level that training never saw", "{} 缺失，或其取值在训练时未出现过"),
+    "value unlisted": ("{}, which this node did not see", "{}，此节点未见过该取值"),
+    "row result": ("Prediction: {}", "预测：{}"),
+    "compared": (
+        "{}: {}-fold cross-validation on the same folds of {} rows, best first by {}. ± is the SD over the folds.",
+        "{0}：在 {2} 行样本的同一组 {1} 折上交叉验证，按{3}从优到劣排列。± 为各折的标准差。",
+    ),
+    "not compared": (
+        "Left out, since the task or an option does not apply: {}.",
+        "因任务或选项不适用而未参与比较：{}。",
+    ),
+    "column algorithm": ("Algorithm", "算法"),
+    "column accuracy": ("Accuracy", "准确率"),
+    "column auc": ("AUC", "AUC"),
+    "column brier": ("Brier score", "Brier 分数"),
+    "column expected_cost": ("Expected cost", "期望代价"),
+    "column rmse": ("RMSE", "RMSE"),
+    "column mae": ("MAE", "MAE"),
+    "column r2": ("R²", "R²"),
+    "column leaves": ("Leaves", "叶节点数"),
+    "column seconds": ("Seconds", "用时（秒）"),
+}
