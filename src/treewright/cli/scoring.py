@@ -1,4 +1,4 @@
-"""The work of `predict`: read rows in batches, score them, and write them out beside their scores."""
+"""The work of `predict`: score a file in batches and write its rows out beside their scores, or ask a database to."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -10,8 +10,10 @@ import polars as pl
 from treewright.atomic import check_output
 from treewright.cli.terminal import announcing_compilation, note
 from treewright.data.schema import UnseenLevels
-from treewright.data.table import Table
+from treewright.data.table import Table, free_names
 from treewright.data.writing import check_format, write_batches
+from treewright.errors import TreewrightError
+from treewright.exports import predict_into
 from treewright.model.model import Model, load
 
 
@@ -24,6 +26,16 @@ def score_file(model: str, data: str, output: str | None, spellings: str | None,
         write_batches(scorer.score(Table.batches(data, **reading)), output)
     if output is not None:
         note(f"Scored {scorer.n_rows:,} {'row' if scorer.n_rows == 1 else 'rows'} into {output}")
+
+
+def score_in_database(
+    model: str, url: str, into: str, replace: bool, spellings: str | None, reading: dict[str, Any]
+) -> None:
+    table, query = reading.get("table"), reading.get("query")
+    for name in (name for name, value in reading.items() if value is not None and name not in ("table", "query")):
+        raise TreewrightError(f"--{name.replace('_', '-')} does not apply inside a database. Use --query for that.")
+    n_rows = predict_into(load(model), url, table=table, query=query, into=into, replace=replace, spellings=spellings)
+    note(f"Scored {n_rows:,} {'row' if n_rows == 1 else 'rows'} into the table {into}")
 
 
 class _Scorer:
@@ -52,10 +64,7 @@ class _Scorer:
 
     def _inputs(self, table: Table, taken: list[str]) -> Iterator[pl.Series]:
         """Yield the columns as they are in the file, under names that the scores leave free."""
-        for position, name in enumerate(table.names):
-            free = name
-            while free in taken or (free != name and free in table.names):
-                free += "_input"
+        for position, (name, free) in enumerate(zip(table.names, free_names(table.names, taken), strict=True)):
             if free != name:
                 self.note_once(f"The input's column {name!r} is kept as {free!r}.")
             yield table.fetch(position).alias(free)

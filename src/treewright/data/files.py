@@ -1,4 +1,4 @@
-"""Open a file, standard input or a packaged example, and hand it to the reader for its format."""
+"""Open a file, a database, standard input or a packaged example, and hand it to the reader for its format."""
 
 import gzip
 import io
@@ -17,8 +17,10 @@ from treewright.data import decoding
 from treewright.data.cells import Style
 from treewright.data.columnar import read_arrow, read_parquet
 from treewright.data.contents import File
+from treewright.data.databases import is_url, without_password
 from treewright.data.delimited import read_delimited
 from treewright.data.json_lines import read_json_lines
+from treewright.data.queries import read_database
 from treewright.data.read_options import ReadOptions
 from treewright.data.statistical import read_statistical
 from treewright.data.workbooks import read_workbook
@@ -54,6 +56,8 @@ _FORMATS_OF = {
     "header_line": ("CSV", "Excel"),
     "totals": ("CSV", "Excel"),
     "sheet": ("Excel",),
+    "table": ("database",),
+    "query": ("database",),
 }
 
 
@@ -66,7 +70,7 @@ def open_file(source: str | os.PathLike[str], options: ReadOptions) -> File:
 def open_batches(source: str | os.PathLike[str], options: ReadOptions, size: int | None) -> Iterator[File]:
     """Read CSV or Parquet in batches of about `size`, and anything else whole. There is always at least one batch."""
     name, target = os.fspath(source), None
-    label = "standard input" if name == "-" else name
+    label = "standard input" if name == "-" else without_password(name)
     if name.startswith("example:"):
         example = name.removeprefix("example:")
         if example not in EXAMPLES:
@@ -75,7 +79,10 @@ def open_batches(source: str | os.PathLike[str], options: ReadOptions, size: int
         options = replace(options, encoding="utf-8")
     style = Style(options.decimal, tuple(options.missing or ()), options.date_order, tuple(options.units or ()), label)
     try:
-        kind, files = _read(_Source(name), options, style, size)
+        if is_url(name):
+            kind, files = "database", iter([read_database(name, options, style)])
+        else:
+            kind, files = _read(_Source(name), options, style, size)
         unused = tuple(
             f"It is {kind} data, so {option(setting)} was not used."
             for setting, formats in _FORMATS_OF.items()
@@ -118,7 +125,11 @@ class _Source:
         try:
             yield
         except FileNotFoundError:
-            advice = "Only local files are read." if "://" in self.name else f"Looked in {self.path.absolute().parent}."
+            advice = (
+                "Only local files and databases are read."
+                if "://" in self.name
+                else f"Looked in {self.path.absolute().parent}."
+            )
             raise TreewrightError(f"There is no such file. {advice}") from None
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise TreewrightError("It is a gzip file that is damaged or cut short.") from None

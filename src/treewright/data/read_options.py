@@ -28,6 +28,10 @@ class ReadOptions:
     """Whether a last row that looks like totals is dropped, or kept as a case."""
     units: list[str] | None = None
     """Units to drop from numbers, such as kg for 12 kg. A column may use only one."""
+    table: str | None = None
+    """For a database URL: the table or view to read, perhaps as schema.table."""
+    query: str | None = None
+    """For a database URL: a SELECT to read, in place of a table."""
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):

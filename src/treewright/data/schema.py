@@ -82,7 +82,9 @@ def as_codes(series: pl.Series, values: pl.Series, codes: Sequence[float]) -> np
     if series.dtype == pl.String:
         places = series.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
         return np.append(codes, np.nan).take(places.fill_null(len(values)).to_numpy())
-    return series.replace_strict(values, codes, default=None, return_dtype=pl.Float64).to_numpy()
+    return series.replace_strict(
+        values, pl.Series(codes, dtype=pl.Float64), default=None, return_dtype=pl.Float64
+    ).to_numpy()
 
 
 def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool = False) -> list[float]:
@@ -98,9 +100,11 @@ def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool =
     retyped: dict[object, float] = {}
     if is_text and not all(isinstance(value, str) for value in values):
         for place, level in enumerate(levels):
-            meaning = _meaning(str(level))
+            meaning = meaning_of(str(level))
             retyped[meaning] = np.nan if meaning in retyped else place
-        retyped |= {_meaning(level): place for level, place in places.items() if spell(_meaning(str(level))) == level}
+        retyped |= {
+            meaning_of(level): place for level, place in places.items() if spell(meaning_of(str(level))) == level
+        }
 
     def place_of(value: Level) -> float:
         if not isinstance(value, str):
@@ -109,12 +113,12 @@ def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool =
             if value not in places:  # A program that meets a gap among whole numbers writes the others as 7.0.
                 value = re.sub(r"^(-?[0-9]+)\.0$", r"\1", fold(value) if merge else value)
             return places.get(value, np.nan)
-        return places.get(_meaning(value), np.nan)
+        return places.get(meaning_of(value), np.nan)
 
     return [place_of(value) for value in values]
 
 
-def _meaning(text: object) -> Level:
+def meaning_of(text: object) -> Level:
     plain = fold(str(text))
     if plain in ("true", "false"):
         return plain == "true"

@@ -48,7 +48,9 @@ class Table:
         if isinstance(data, str | os.PathLike):
             return cls._of_file(files.open_file(data, ReadOptions(**read_options)))
         for name in (name for name, value in read_options.items() if value is not None):
-            raise TreewrightError(f"The option {name} is for reading files, but the table is already in memory.")
+            raise TreewrightError(
+                f"The option {name} is for reading files and databases, but the table is already in memory."
+            )
         if isinstance(data, cls):
             return data
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
@@ -162,6 +164,18 @@ class Table:
         return cells.without_markers(column, self.style) if self.style and not self.is_text else column
 
 
+def free_names(names: Sequence[str], taken: Sequence[str], suffix: str = "_input") -> list[str]:
+    """Return the names, with a suffix on those that are taken. Letter case is ignored, as many databases ignore it."""
+    avoided, used, free = {name.casefold() for name in taken}, {name.casefold() for name in names}, []
+    for name in names:
+        new = name
+        while new.casefold() in avoided or (new != name and new.casefold() in used):
+            new += suffix
+        used.add(new.casefold())
+        free.append(new)
+    return free
+
+
 def to_series(values: Any) -> pl.Series:
     """Convert one column of any library, with that library's missing values as nulls or NaN."""
     if isinstance(values, pl.Series):
@@ -197,18 +211,18 @@ def to_series(values: Any) -> pl.Series:
 
 
 def read(source: str | os.PathLike[str], *, nominal: Sequence[str] = (), **options: Any) -> pl.DataFrame:
-    """Read a file into a Polars DataFrame, with each column typed over all its rows.
+    """Read a file or a database into a Polars DataFrame, with each column typed over all its rows.
 
     Parameters
     ----------
     source
-        A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file, `-` for standard input, or an example such
-        as `example:credit`.
+        A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file, `-` for standard input, an example such
+        as `example:credit`, or a database URL such as `sqlite:///bank.db`.
     nominal
         Columns to keep as text although they look like numbers.
     **options
         `encoding`, `separator`, `sheet`, `header_line`, `totals`, `decimal`, `date_order`, `units` and `missing`, for
-        what cannot be worked out.
+        what cannot be worked out. For a database, `table` or `query`.
 
     Examples
     --------

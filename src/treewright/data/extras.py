@@ -1,0 +1,14 @@
+"""Libraries that only some users install."""
+
+from importlib import import_module
+from typing import Any
+
+from treewright.errors import TreewrightError
+
+
+def needs(module: str, extra: str, purpose: str) -> Any:
+    """Import a module, or say which extra brings it."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise TreewrightError(f"{purpose} needs {module}: pip install 'treewright[{extra}]'.") from None

@@ -1,0 +1,65 @@
+"""Models in other languages and formats, each of which scores every row as `predict` does."""
+
+import inspect
+from importlib import import_module
+from typing import Any
+
+from treewright.errors import TreewrightError, listing, option, suggest
+from treewright.exports import forks
+from treewright.exports.forks import single_path
+from treewright.exports.in_database import predict_into
+from treewright.exports.inputs import with_spellings
+from treewright.model.model import Model
+
+__all__ = ["FORMATS", "export", "predict_into", "single_path"]
+
+#: Each format, with the module whose function `to_<format>` writes it.
+FORMATS = {
+    "sql": "sql",
+    "where": "segments",
+    "python": "python",
+    "pmml": "pmml",
+    "onnx": "onnx",
+    "dot": "dot",
+    "svg": "pictures",
+    "png": "pictures",
+    "json": "json",
+}
+
+
+def export(
+    model: Model, format: str, *, single_path: bool = False, spellings: str | None = None, **options: Any
+) -> Any:
+    """Write a model in another format: `bytes` for ONNX and PNG, and otherwise `str`.
+
+    Parameters
+    ----------
+    format
+        `sql`, `where`, `python`, `pmml`, `onnx`, `dot`, `svg`, `png` or `json`.
+    single_path
+        Export `single_path(model)`, in which no row is shared between branches.
+    spellings
+        `keep` exports a model that merges spellings as one that matches its levels exactly.
+    **options
+        For `sql`: `dialect`, `table` and `columns`. For `where`: `dialect`, `table`, and `nodes` or `top` with
+        `positive`. For pictures: `lang`, `max_depth` and `direction`. See docs/exports.md.
+
+    Examples
+    --------
+    >>> import treewright as tw
+    >>> model = tw.train("example:loan", algorithm="id3")
+    >>> "FROM \\"loans\\"" in export(model, "sql", dialect="sqlite", table="loans")
+    True
+    """
+    if not isinstance(model, Model):
+        raise TreewrightError(f"export takes a Model, not {type(model).__name__}. An estimator holds one in model_.")
+    if format not in FORMATS:
+        raise TreewrightError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
+    write = getattr(import_module(f"{__name__}.{FORMATS[format]}"), f"to_{format}")
+    _, *known = inspect.signature(write).parameters.values()
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in known):
+        for name in sorted(options.keys() - {parameter.name for parameter in known}):
+            own = f" Its own are {listing(parameter.name for parameter in known)}." if known else ""
+            raise TreewrightError(f"The option {option(name)} does not apply to the format {format}.{own}")
+    model = with_spellings(model, spellings)
+    return write(forks.single_path(model) if single_path else model, **options)
