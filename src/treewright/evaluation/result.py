@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -51,8 +51,12 @@ class Evaluation(Result):
     """The name of the file or table that the rows came from."""
     n_left_out: int = 0
     unknown_classes: Sequence[Level] = ()
-    is_training: bool = False
-    """Whether the rows are known to be the training rows."""
+    kind: Literal["training", "test"] | None = None
+    """What the rows are, where that is known."""
+
+    @property
+    def is_training(self) -> bool:
+        return self.kind == "training"
 
     @property
     def positive(self) -> Level | None:
@@ -113,26 +117,30 @@ class Evaluation(Result):
         return self.gains.by_node
 
     @cached_property
-    def resembles_training(self) -> bool:
-        """Whether the rows have the number of the training rows, and their class totals or mean."""
+    def flatters(self) -> bool:
+        """Whether the rows are the training rows, or match them in number, in the target and in the leaves' sizes."""
+        if self.kind:
+            return self.is_training
         lines, first, sums = self.lines, self.model.members[0], training_sums(self.model)
         if self.model.classes:
             is_same = np.allclose(self.confusion.sum(axis=1)[: len(sums)], sums, rtol=1e-9)
         else:
             is_same = np.allclose(np.average(lines.y, weights=lines.weight), sums[MEAN], rtol=1e-9, atol=0)
+        if is_same and isinstance(first, Tree) and (first.n_rows % 1 == 0).all():  # no row was shared
+            is_same = np.allclose(self.by_node["rows"], self.by_node["training_rows"])
         return is_same and abs(self.n_rows - (first.n_rows[0] if isinstance(first, Tree) else first.n_rows)) < 0.5
 
     def rows(self, lang: str | None = None) -> str:
         """Say which rows the figures were measured on."""
         words, n = self.model.wording(lang or self.lang), f"{self.n_rows:,.0f}"
-        if self.is_training:
-            return words.say("on training", n)
+        if self.kind:
+            return words.say(f"on {self.kind}", n)
         return words.say("on rows of", n, printable(self.source)) if self.source else words.say("on rows given", n)
 
     def notes(self, lang: str | None = None) -> list[str]:
         """Return what a reader must know to read the figures rightly."""
         words, notes = self.model.wording(lang or self.lang), []
-        if self.resembles_training and not self.is_training:
+        if not self.kind and self.flatters:
             notes.append(words.say("like training"))
         if self.n_left_out:
             notes.append(words.say("rows left out", words.rows(self.n_left_out)))

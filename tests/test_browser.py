@@ -1,0 +1,222 @@
+"""Reports and pictures in headless Chromium. Every test also fails on a console error, a dialog or a request."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+from pictured import HOSTILE, TREES, case, lacking
+
+import treewright as tw
+
+pytestmark = pytest.mark.slow
+
+DESKTOP, PHONE = {"width": 1360, "height": 900}, {"width": 375, "height": 740}
+
+#: Lists the boxes that overlap, the texts that leave their box, and the texts of one box that overlap.
+FAULTS = """(scope) => {
+  const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const pairs = (items) => items.flatMap((a, i) => items.slice(i + 1).filter((b) => meet(a.box, b.box))
+    .map((b) => `${a.text} meets ${b.text}`));
+  const measured = (element, text) => ({ box: element.getBoundingClientRect().toJSON(), text });
+  const parts = [...scope.querySelectorAll(".card, .label")];
+  const frames = parts.map((part) => measured(part.querySelector("rect"), part.textContent));
+  const inner = parts.flatMap((part, i) => {
+    const texts = [...part.querySelectorAll("text")].map((text) => measured(text, text.textContent));
+    const { left, right, top, bottom } = frames[i].box;
+    const outside = texts.filter(
+      ({ box }) => box.left < left || box.right > right || box.top < top || box.bottom > bottom);
+    return [...pairs(texts), ...outside.map(({ text }) => `${text} leaves its box`)];
+  });
+  const heading = [...scope.querySelectorAll(".heading text")].map((text) => measured(text, text.textContent));
+  const cut = heading.filter(({ box }) => box.right > scope.getBoundingClientRect().right);
+  return [...pairs([...frames, ...heading]), ...inner, ...cut.map(({ text }) => `${text} is cut off`)];
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if (program := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        lacking("Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open a case's report, or a file."""
+    faults, pages = [], []
+
+    def opened(what, viewport=DESKTOP, **options):
+        if isinstance(what, str):
+            model, data, lang = case(what)
+            tw.report(model, what := tmp_path / "report.html", data, lang=lang)
+        pages.append(page := browser.new_page(viewport=viewport, offline=True, **options))
+        page.set_default_timeout(20_000)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url == what.as_uri() or faults.append(request.url))
+        page.goto(what.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+def shown(page):
+    return [int(node.get_attribute("data-id")) for node in page.locator(".node").all()]
+
+
+def column(page, n):
+    return page.locator(f"#rule-table tbody tr:visible td:nth-child({n})").all_inner_texts()
+
+
+def is_in_view(page, node):
+    card, stage = page.locator(f"#node-{node} .card").bounding_box(), page.locator("#stage").bounding_box()
+    return all(
+        stage[at] <= card[at] <= stage[at] + stage[size] - card[size] for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+def test_a_chinese_font_is_installed(visit):
+    """Without one, every character would be the same empty box, and the widths measured here would mean nothing."""
+    drawn = """(text) => {
+      const canvas = document.createElement("canvas");
+      canvas.getContext("2d").fillText(text, 0, 20);
+      return canvas.toDataURL();
+    }"""
+    page = visit("loan")
+    if page.evaluate(drawn, "是") == page.evaluate(drawn, "否"):
+        lacking("A Chinese font")
+
+
+@pytest.mark.parametrize("name", [*TREES, "large"])
+def test_nothing_overlaps_and_the_page_lays_out_as_the_picture_does(name, visit, tmp_path):
+    model, _, lang = case(name)
+    page, places = visit(name), {}
+    corners = """(cards) => cards.map((card) => card.transform.baseVal[0].matrix).map(({ e, f }) => [e, f])"""
+    for action in ("all", "turn") if model.depth else ("fit",):
+        page.click(f"[data-do={action}]")
+        assert page.locator("#stage").evaluate(FAULTS) == []
+        places[action] = np.array(page.locator("#stage .card").evaluate_all(corners))
+    for direction in ("down", "right"):
+        (file := tmp_path / "tree.svg").write_text(
+            tw.export(model, "svg", lang=lang, max_depth=999, direction=direction), "utf-8"
+        )
+        picture = visit(file)
+        assert picture.locator("svg").evaluate(FAULTS) == []
+        still = np.array(picture.locator(".card").evaluate_all(corners))
+        assert min(np.abs(still - live).max() for live in places.values()) < 0.2
+
+
+def test_the_mouse_folds_selects_pans_and_zooms(visit):
+    page = visit("loan")
+    assert shown(page) == list(range(8))
+    page.click("#node-1 .fold")
+    assert shown(page) == [0, 1, 2, 3, 6, 7]
+    assert page.locator("#node-1 .fold").text_content() == "+2"
+    assert page.locator("#stage").evaluate(FAULTS) == []
+    assert page.locator("#panel").is_hidden()
+    page.click("#node-7 .card")
+    assert page.locator("#panel li").all_inner_texts() == ["年龄 = >50", "VIP = 是"]
+    assert "提供贷款 = 否" in page.inner_text("#panel")
+    assert page.locator("#rule-table tr.chosen").get_attribute("data-node") == "7"
+
+    before = page.locator("#node-0").bounding_box()
+    page.mouse.move(before["x"] + 20, before["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(before["x"] + 80, before["y"] + 50, steps=3)
+    page.mouse.up()
+    after = page.locator("#node-0").bounding_box()
+    assert (after["x"] - before["x"], after["y"] - before["y"]) == pytest.approx((60, 30), abs=1)
+    assert page.get_attribute("#node-7", "aria-selected") == "true"
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    page.click("[data-do=in]")
+    assert page.locator("#node-0").bounding_box()["width"] > 1.5 * before["width"]
+
+
+def test_the_keyboard_does_it_all(visit):
+    page = visit("loan")
+    page.focus("[data-do=in]")
+    for key in ("Tab", "ArrowDown", "ArrowRight", "Space"):
+        page.keyboard.press(key)
+    assert shown(page) == [0, 1, 2, 3, 4, 5]
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    assert page.inner_text("#panel h3") == "节点 6"
+    page.keyboard.press("Escape")
+    assert page.locator("#panel").is_hidden()
+    page.focus("#rule-table th:nth-child(4) button")
+    page.keyboard.press("Enter")
+    assert column(page, 4) == ["2", "2", "3", "3", "4"]
+    page.keyboard.press("Space")
+    assert column(page, 4) == ["4", "3", "3", "2", "2"]
+    page.focus("#rule-table a")
+    page.keyboard.press("Enter")
+    assert page.evaluate("document.activeElement.id") == "node-3"
+
+
+def test_a_panel_has_the_rivals_and_the_surrogates(visit):
+    page, model = visit("credit"), case("credit")[0]
+    page.click("#node-0 .card")
+    panel = page.inner_text("#panel")
+    assert model.record.rivals[0][0].text_en in panel
+    assert model.features[model.tree.splits.feature[1]] in panel.partition("Surrogate")[2]
+    assert re.search(r"Rows\s+667\s+333", panel)
+
+
+def test_rules_are_sorted_searched_and_lead_into_a_folded_tree(visit):
+    page, rules = visit("large"), case("large")[0].rules()
+    page.click("#rule-table th:nth-child(4) button")
+    assert [int(text.replace(",", "")) for text in column(page, 4)] == sorted(rule.answer.rows for rule in rules)
+    page.fill("#search", "M3 k1")
+    wanted = {rule.number for rule in rules if "m3" in str(rule) and "k1" in str(rule)}
+    assert set(map(int, column(page, 1))) == wanted
+    node = int(column(page, 8)[0])
+    assert node not in shown(page)
+    page.click(f"#rule-table a[data-show='{node}']")
+    assert page.inner_text("#panel h3") == f"Node {node}"
+    assert is_in_view(page, node)
+    assert page.locator("#stage").evaluate(FAULTS) == []
+    page.click("[data-do=rules]")
+    assert page.evaluate("document.activeElement.dataset.show") == str(node)
+
+
+def test_markup_in_the_data_stays_text_everywhere(visit):
+    page = visit("hostile")
+    page.click("[data-do=all]")
+    page.click("#node-0 .card")
+    assert page.title() == f"What predicts “{HOSTILE[1]}”"
+    places = ("#findings", "#stage", "#about", ".still", "#rule-table", ".confusion", "#columns", "#sql")
+    for place in places:
+        assert all(text in page.text_content(place) for text in HOSTILE), place
+    assert HOSTILE[1] in page.text_content("#settings")
+    assert HOSTILE[0] in page.get_attribute("#node-1", "aria-label")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+
+
+@pytest.mark.parametrize("name", [*TREES, "ruleset"])
+def test_a_phone_and_paper_are_wide_enough(name, visit):
+    page = visit(name, PHONE, has_touch=True)
+    if name != "ruleset":
+        page.tap("#node-0 .card")
+        assert page.locator("#panel").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.set_viewport_size({"width": 695, "height": 1000})  # A4 inside its margins
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") == 695
+    assert page.locator(".still svg").is_visible() == (name != "ruleset")
+    assert page.locator("#stage").is_hidden()
+
+
+def test_without_scripts_the_still_picture_shows(visit):
+    page = visit("credit", java_script_enabled=False)
+    assert page.locator(".still svg").is_visible()
+    assert page.locator("#rule-table").is_visible()
