@@ -75,3 +75,7 @@ def structure(model):
 
 def root_feature(model):
     return model.features[model.tree.splits.feature[0]]
+
+
+def cart_tree(*arguments, **options):
+    return tw.train(*arguments, **{"algorithm": "cart"} | options)

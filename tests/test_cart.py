@@ -5,7 +5,7 @@ import pytest
 import twin
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import public, random_table, references, repeated
+from samples import cart_tree, public, random_table, references, repeated
 
 import treewright as tw
 from treewright.algorithms import cart, check_options
@@ -29,7 +29,7 @@ def test_the_same_tree_as_rpart(variant, name):
         options["costs"] = {
             true: dict(zip(classes, row, strict=True)) for true, row in zip(classes, expected["loss"], strict=True)
         }
-    model = tw.train(train, **roles, **options)
+    model = cart_tree(train, **roles, **options)
     assert model.n_leaves == expected["leaves"]
     answers = expected["predict"]
     assert model.predict(test).tolist() == (answers if model.classes else pytest.approx(answers, rel=1e-9))
@@ -39,7 +39,7 @@ def test_the_same_tree_as_rpart(variant, name):
 def test_the_same_importance_as_rpart(name):
     train, _, roles = public(name)
     expected = references("cart")[name]["importance"]
-    importance = tw.train(train, **roles, **RPART, cp=0.01).importance
+    importance = cart_tree(train, **roles, **RPART, cp=0.01).importance
     assert importance == pytest.approx({f: expected.get(f, 0) / sum(expected.values()) for f in importance})
 
 
@@ -50,7 +50,7 @@ def test_the_same_cross_validated_errors_as_rpart(name, monkeypatch):
     monkeypatch.setattr(
         validation, "deal_folds", lambda job, k: (np.arange(len(job.count)) % k == np.arange(k)[:, None]) * 1
     )
-    curve = tw.train(train, **roles, **RPART, metric="error").record.curve
+    curve = cart_tree(train, **roles, **RPART, metric="error").record.curve
     root = curve.training_risk[0]
     for at, row in enumerate(table[1:-1], 1):  # rpart's first and last rows stand for other prices than ours
         assert curve.leaves[at] == row["nsplit"] + 1
@@ -77,14 +77,14 @@ def test_pruning_keeps_the_cheapest_subtree(seed, n_classes, algorithm):
 def test_the_curve_is_that_of_refitting_each_fold(seed, n_classes):
     table = random_table(seed, n_classes, n=90).drop("w", "f")
     options = {"min_samples_leaf": 3, "min_samples_split": 8}
-    curve = tw.train(table, "y", folds=3, **options).record.curve
-    with open_job(Table.of(table), "y", check_options(Options())) as job:
+    curve = cart_tree(table, "y", folds=3, **options).record.curve
+    with open_job(Table.of(table), "y", check_options(Options(algorithm="cart"))) as job:
         held = deal_folds(job, 3) > 0
     prices = [*(-np.diff(curve.training_risk) / np.diff(curve.leaves)), 0]
     typical = [1e9, *np.sqrt(np.multiply(prices[:-1], prices[1:]))]
     losses = np.zeros(len(prices))
     for rows in held:
-        fold = tw.train(table.filter(~rows), "y", prune="none", **options)
+        fold = cart_tree(table.filter(~rows), "y", prune="none", **options)
         sums = fold.tree.sums
         risk = sums.sum(1) - (sums**2).sum(1) / sums.sum(1) if n_classes else sums[:, 2]
         for at, price in enumerate(typical):
@@ -107,24 +107,24 @@ def test_folds_spread_each_class_evenly():
 
 def test_huge_frequencies_are_not_expanded():
     table = repeated(("a", "p", 4e9, 1), ("a", "q", 1e9, 1), ("b", "p", 1e9, 1), ("b", "q", 4e9, 1), columns="xyf")
-    model = tw.train(table, "y", frequency="f")
+    model = cart_tree(table, "y", frequency="f")
     assert [rule.answer.confidence for rule in model.rules()] == pytest.approx([0.8, 0.8])
 
 
 def test_priors_change_probabilities_and_costs_only_the_class():
     table = repeated(("a", "bad", 20), ("a", "good", 80), ("b", "good", 100))
     row = {"x": "a"}
-    assert tw.train(table, "y", prune="none", priors={"bad": 1, "good": 1}).predict_proba(row)[0, 0] == pytest.approx(
+    assert cart_tree(table, "y", prune="none", priors={"bad": 1, "good": 1}).predict_proba(row)[0, 0] == pytest.approx(
         1 / (1 + 80 / 180)
     )
-    costly = tw.train(table, "y", prune="none", costs={"bad": {"good": 5}})
+    costly = cart_tree(table, "y", prune="none", costs={"bad": {"good": 5}})
     assert costly.predict_proba(row)[0].tolist() == [0.2, 0.8]
     assert costly.predict(row).tolist() == ["bad"]
 
 
 @pytest.mark.parametrize("options", [{}, {"cp": 0.0}, {"prune": "none"}, {"algorithm": "id3"}])
 def test_limits_hold(options):
-    model = tw.train("example:credit", max_leaf_nodes=6, max_depth=3, min_samples_leaf=0.025, **options)
+    model = cart_tree("example:credit", max_leaf_nodes=6, max_depth=3, min_samples_leaf=0.025, **options)
     assert 1 < model.n_leaves <= 6
     assert model.depth <= 3
     assert model.tree.n_rows.min() >= 25
@@ -135,5 +135,5 @@ def test_limits_hold(options):
     [(1000, {}, (20, 7)), (14, {}, (2, 1)), (1000, {"prune": "none"}, (2, 1)), (1000, {"min_samples_leaf": 3}, (6, 3))],
 )
 def test_default_sizes(n, given, expected):
-    with open_job(Table.of(random_table(0, n=n)), "y", check_options(Options(**given))) as job:
+    with open_job(Table.of(random_table(0, n=n)), "y", check_options(Options(algorithm="cart", **given))) as job:
         assert cart.sizes(job) == expected

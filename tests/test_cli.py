@@ -61,6 +61,7 @@ def test_scoring_a_scored_file_loses_no_column(run):
 
 def test_options_have_the_names_of_train(run):
     arguments = [
+        "--algorithm=cart",
         "--max-depth",
         2,
         "--min-samples-leaf",
@@ -87,6 +88,7 @@ def test_options_have_the_names_of_train(run):
         "m.json",
     )
     options = {
+        "algorithm": "cart",
         "max_depth": 2,
         "min_samples_leaf": 30,
         "ignore": ["age", "job"],

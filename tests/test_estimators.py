@@ -34,7 +34,7 @@ def test_an_estimator_gives_the_tree_of_train():
     table = random_table(0, n=300).drop("f")
     frame = table.to_pandas()
     estimator = tw.CARTClassifier(max_depth=3).fit(frame.drop(columns=["y", "w"]), frame["y"], sample_weight=frame["w"])
-    model = tw.train(table, "y", weight="w", max_depth=3)
+    model = tw.train(table, "y", algorithm="cart", weight="w", max_depth=3)
     assert str(estimator.model_) == str(model)
     assert estimator.feature_importances_.tolist() == [model.importance[name] for name in estimator.feature_names_in_]
     copy = pickle.loads(pickle.dumps(estimator))

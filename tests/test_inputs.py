@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from samples import random_table, repeated
+from samples import cart_tree, random_table, repeated
 
 import treewright as tw
 
@@ -57,7 +57,7 @@ def test_arrays_in_any_layout(layout):
 def test_numbers_of_any_width(dtype, tmp_path):
     table = pl.DataFrame({"x": pl.Series([1, 5, 9]).cast(dtype), "y": ["a", "b", "b"]})
     table.write_parquet(path := tmp_path / "t.parquet")
-    model = tw.train(path, "y", prune="none", missing="9")
+    model = cart_tree(path, "y", prune="none", missing="9")
     assert model.rules().to_table()["if"].to_list() == ["x < 3", "x >= 3"]
 
 
@@ -80,7 +80,7 @@ SIZES, ORDER = ["S", "M", "L", "XL"] * 5, ["XS", "S", "M", "L", "XL"]
     ],
 )
 def test_ordered_levels_are_only_cut_in_order(table, options):
-    model = tw.train(table, ["a", "b", "b", "a"] * 5, prune="none", **options)
+    model = cart_tree(table, ["a", "b", "b", "a"] * 5, prune="none", **options)
     assert model.rules().to_table()["if"].to_list() == ["size = S", "size in {M, L}", "size = XL"]
 
 
@@ -94,7 +94,7 @@ def test_ordered_levels_are_only_cut_in_order(table, options):
 )
 def test_dates_and_truth_values_read_as_such(values, rule, tmp_path):
     table = pl.DataFrame({"x": values, "y": ["a", "b"]})
-    model = tw.train(table, "y", prune="none")
+    model = cart_tree(table, "y", prune="none")
     table.write_csv(tmp_path / "t.csv")
     assert model.rules().to_table()["if"][0] == rule
     assert model.predict(tmp_path / "t.csv").tolist() == model.predict(table.to_pandas()).tolist() == ["a", "b"]
@@ -117,7 +117,7 @@ def test_the_task_and_the_order_of_classes(y, classes):
 
 def test_rows_that_are_left_out_are_counted():
     table = repeated((1, "a", 1, 3), (2, "b", 1, 3), (2, None, 1, 2), (None, "c", 1, 1), (2, "d", 0, 4), columns="xyw")
-    model = tw.train(table, "y", weight="w")
+    model = cart_tree(table, "y", weight="w")
     assert model.record.left_out == {"no value of y": 2, "a weight of zero": 4, "no value in any feature": 1}
     assert model.classes == ["a", "b"]
 
@@ -200,7 +200,7 @@ def test_a_scoring_file_may_be_typed_otherwise(trained, cells, tmp_path):
 )
 def test_a_mistake_is_named(options, message):
     with pytest.raises(tw.TreewrightError, match=message):
-        tw.train("example:credit", **options)
+        cart_tree("example:credit", **options)
 
 
 @pytest.mark.parametrize(

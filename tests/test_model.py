@@ -11,7 +11,7 @@ import pytest
 import twin
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import FEATURES, HERE, random_table, repeated
+from samples import FEATURES, HERE, cart_tree, random_table, repeated
 
 import treewright as tw
 from treewright.options import AlgorithmName
@@ -97,7 +97,7 @@ def test_rules_in_both_languages():
         (2000, "商人", "否", 2),
         (3500, "教师", "否", 20),
     )
-    model = tw.train(repeated(*rows, columns=("月薪", "职业", "批准")), "批准", prune="none", surrogates=0)
+    model = cart_tree(repeated(*rows, columns=("月薪", "职业", "批准")), "批准", prune="none", surrogates=0)
     english = (
         "If 1000 <= 月薪 < 3000 and 职业 in {学生, 教师} Then 批准 = 是  (8 rows, confidence 100.0%, lift 5.00, node"
     )
@@ -110,7 +110,7 @@ def test_rules_in_both_languages():
 
 
 def test_regression_rules_give_mean_and_spread():
-    model = tw.train(
+    model = cart_tree(
         repeated(("a", 1.5, 2), ("a", 2.5, 2), ("b", 1e6 + 0.25, 1), ("b", 1e6 + 0.75, 1)), "y", prune="none"
     )
     assert [str(rule) for rule in model.rules()] == [
@@ -120,7 +120,7 @@ def test_regression_rules_give_mean_and_spread():
 
 
 def test_text_cannot_become_markup_or_steer_a_terminal():
-    model = tw.train(repeated(("<b>|*x*", "a", 3), ("one\ntwo\x1b[2J", "b", 3)), "y", prune="none")
+    model = cart_tree(repeated(("<b>|*x*", "a", 3), ("one\ntwo\x1b[2J", "b", 3)), "y", prune="none")
     assert r"x = \<b>\|\*x\*" in model.rules().to_markdown()
     assert r"x = one\ntwo\x1b[2J" in str(model)
 

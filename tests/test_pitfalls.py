@@ -100,7 +100,9 @@ def test_a_risky_segment_stays_apart_from_a_safe_one(algorithm):
     assert tw.train(SEGMENTS, "y", algorithm=algorithm).predict_proba({"x": ["A", "B"]})[:, 0].tolist() == [0.2, 0.01]
 
 
-@pytest.mark.parametrize("options", [{"cp": 0.01}, {"metric": "error"}, {"algorithm": "c45"}, {"algorithm": "c50"}])
+@pytest.mark.parametrize(
+    "options", [{"algorithm": "cart", "cp": 0.01}, {"metric": "error"}, {"algorithm": "c45"}, {"algorithm": "c50"}]
+)
 def test_pruning_on_errors_says_why_it_left_only_the_root(options):
     model = tw.train(SEGMENTS, "y", **options)
     assert model.n_leaves == 1

@@ -6,7 +6,7 @@ import pytest
 import twin
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import FEATURES, random_table, root_feature, structure
+from samples import FEATURES, cart_tree, random_table, root_feature, structure
 
 import treewright as tw
 from treewright import workers
@@ -79,7 +79,7 @@ def test_every_split_is_the_best_and_no_leaf_could_be_split(supply, algorithm, c
 @pytest.mark.parametrize("seed", range(8))
 def test_surrogates_agree_most_with_their_split(supply, seed):
     table = random_table(seed, n=120)
-    model = tw.train(table, "y", weight="w", ignore="f", prune="none", max_depth=3, min_samples_leaf=5, surrogates=3)
+    model = cart_tree(table, "y", weight="w", ignore="f", prune="none", max_depth=3, min_samples_leaf=5, surrogates=3)
     tree, shares = model.tree, twin.shares_by_node(model, table)
     assert (tree.n_splits > 1).any()
     for node in np.flatnonzero(~tree.is_leaf):
@@ -139,7 +139,7 @@ def test_threads_and_groups_of_columns_never_change_the_tree(monkeypatch, option
 @given(SEEDS, st.sampled_from([0, 2, 3]))
 def test_reordered_rows_give_the_same_pruned_tree(seed, n_classes):
     table = random_table(seed, n_classes).drop("w", "f")
-    assert structure(tw.train(table.sample(fraction=1, shuffle=True, seed=1), "y")) == structure(tw.train(table, "y"))
+    assert structure(cart_tree(table.sample(fraction=1, shuffle=True, seed=1), "y")) == structure(cart_tree(table, "y"))
 
 
 @given(SEEDS, st.sampled_from([0, 2, 3]), st.sampled_from(["none", "cost-complexity"]))
@@ -154,7 +154,7 @@ def test_a_frequency_is_that_many_rows(seed, n_classes, prune):
 def test_weights_are_relative(seed, factor):
     table = random_table(seed).drop("f")
     scaled = table.with_columns(pl.col("w") * factor)
-    assert structure(tw.train(scaled, "y", weight="w")) == structure(tw.train(table, "y", weight="w"))
+    assert structure(cart_tree(scaled, "y", weight="w")) == structure(cart_tree(table, "y", weight="w"))
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
@@ -166,11 +166,11 @@ def test_the_same_splits_as_scikit_learn(criterion):
     y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=3000), [-1, 1])
     limits = {"min_samples_leaf": 40, "max_leaf_nodes": 20}
     theirs = DecisionTreeClassifier(criterion=criterion, random_state=0, **limits).fit(X, y)
-    ours = tw.train(X, y, criterion=criterion.replace("entropy", "gain"), prune="none", surrogates=0, **limits)
+    ours = cart_tree(X, y, criterion=criterion.replace("entropy", "gain"), prune="none", surrogates=0, **limits)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))
     assert [ours.importance[name] for name in ours.features] == pytest.approx(theirs.feature_importances_)
 
     limits = {"min_samples_leaf": 40}
     theirs = DecisionTreeClassifier(criterion=criterion, min_impurity_decrease=0.004, **limits).fit(X, y)
-    ours = tw.train(X, y, criterion=criterion.replace("entropy", "gain"), prune="none", min_gain=0.004, **limits)
+    ours = cart_tree(X, y, criterion=criterion.replace("entropy", "gain"), prune="none", min_gain=0.004, **limits)
     assert ours.predict_proba(X) == pytest.approx(theirs.predict_proba(X))

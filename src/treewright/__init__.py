@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from treewright.comparison import compare
     from treewright.data.table import read
     from treewright.estimators import (
+        AutoTreeClassifier,
+        AutoTreeRegressor,
         C45Classifier,
         C50Classifier,
         CARTClassifier,
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0.dev0"
 
 __all__ = [
+    "AutoTreeClassifier",
+    "AutoTreeRegressor",
     "C45Classifier",
     "C50Classifier",
     "CARTClassifier",

@@ -134,6 +134,26 @@ class _Regressor(RegressorMixin, _TreeEstimator):
         return self.model_.predict(table)
 
 
+class AutoTreeClassifier(_Classifier, algorithm="auto"):
+    """The default tree for classes. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> AutoTreeClassifier().fit([[1], [2], [np.nan]] * 9, list("abb") * 9).predict([[np.nan]]).tolist()
+    ['b']
+    """
+
+
+class AutoTreeRegressor(_Regressor, algorithm="auto"):
+    """The default tree for numbers. The parameters are the options of `treewright.train`.
+
+    Examples
+    --------
+    >>> AutoTreeRegressor().fit([[1], [2]] * 20, [1.5, 2.5] * 20).predict([[0]]).round(6).tolist()
+    [1.5]
+    """
+
+
 class ID3Classifier(_Classifier, algorithm="id3"):
     """ID3. The parameters are the options of `treewright.train`.
 

@@ -11,20 +11,21 @@ from typing import Any, Literal, Self, get_args
 
 from treewright.errors import TreewrightError, listing, option, suggest
 
-AlgorithmName = Literal["id3", "c45", "c50", "cart", "chaid", "exhaustive-chaid", "quest"]
+AlgorithmName = Literal["auto", "id3", "c45", "c50", "cart", "chaid", "exhaustive-chaid", "quest"]
 Task = Literal["classification", "regression"]
 CriterionName = Literal["gain", "gain-ratio", "gini", "twoing", "variance", "pearson", "likelihood-ratio"]
-Pruning = Literal["none", "pre", "reduced-error", "error-based", "cost-complexity"]
+Pruning = Literal["auto", "none", "pre", "reduced-error", "error-based", "cost-complexity"]
 MetricName = Literal["brier", "error"]
 VALIDATIONS = ("cv", "holdout", "bootstrap")
 Spellings = Literal["merge", "keep"]
 
 #: The options that only some algorithms have. All others apply to every algorithm.
 OWN_OPTIONS = {
+    "auto": ("priors", "costs", "monotonic"),
     "id3": ("priors", "costs"),
     "c45": ("ruleset", "trials", "winnow"),
     "c50": ("costs", "ruleset", "trials", "winnow"),
-    "cart": ("priors", "costs", "surrogates", "cp"),
+    "cart": ("priors", "costs", "surrogates", "cp", "monotonic"),
     "chaid": ("costs", "alpha_split", "alpha_merge", "intervals"),
     "exhaustive-chaid": ("costs", "alpha_split", "intervals"),
     "quest": ("priors", "costs", "surrogates", "cp", "alpha_split"),
@@ -91,8 +92,8 @@ def _mapping(wanted: str, is_valid: Callable[[Any], bool]) -> Any:
 class Options:
     """How to train. An option that is left as None takes the algorithm's own default."""
 
-    algorithm: AlgorithmName = _choice(AlgorithmName, "cart")
-    """The algorithm."""
+    algorithm: AlgorithmName = _choice(AlgorithmName, "auto")
+    """The algorithm. auto aims at the most accurate small tree; the others are faithful to their originals."""
     task: Task | None = _choice(Task)
     """By default, text and whole numbers with up to 10 values are classes, and other numbers are regressed."""
 
@@ -127,6 +128,9 @@ class Options:
     likelihood-ratio. Regression: variance."""
     first_split: str | None = _column()
     """The feature on which the root must split. Pruning leaves that split."""
+    monotonic: dict[str, int] | None = _mapping("a mapping from columns to 1 or -1", lambda way: way in (1, -1))
+    """auto and CART: features with which the prediction, or the second class's probability, may only rise (1) or
+    only fall (-1): {"income": 1}."""
     max_depth: int | None = _whole(0, MAX_DEPTH)
     """The greatest depth. The root has depth 0. The default is 3 for CHAID, 5 for QUEST, and otherwise no limit."""
     min_samples_split: float | None = _size()
@@ -147,7 +151,8 @@ class Options:
     """CHAID: the number of bins for a numeric feature. The default is 10."""
 
     prune: Pruning | None = _choice(Pruning)
-    """How the tree is cut back. By default: error-based for C4.5 and C5.0, cost-complexity for CART, else none."""
+    """How the tree is cut back. By default: auto for auto, error-based for C4.5 and C5.0, cost-complexity
+    for CART, and none for the others."""
     confidence: float | None = _rule("a number above 0, up to 0.5", lambda x: _is_number(x) and 0 < x <= 0.5)
     """The confidence factor of error-based pruning: a smaller one prunes more. The default is 0.25."""
     validation: str | None = _rule("cv, holdout, bootstrap, or a table", lambda _: True)
@@ -171,6 +176,8 @@ class Options:
     winnow: bool | None = _flag()
     """C4.5 and C5.0: first remove the features that a trial tree finds idle or harmful."""
 
+    max_bins: int | None = _whole(2, 65_535)
+    """Bin a numeric feature at quantiles if it has more values than this. The default is no bins, and 255 on Spark."""
     n_jobs: int | None = _rule("a whole number other than 0", lambda n: isinstance(n, Integral) and n != 0)
     """The number of threads, which never changes the tree. The default is all cores."""
     random_state: int = _whole(0, default=0)

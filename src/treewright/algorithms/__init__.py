@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from treewright.algorithms.auto import AUTO
 from treewright.algorithms.c45 import C45
 from treewright.algorithms.c50 import C50
 from treewright.algorithms.cart import CART
@@ -14,6 +15,7 @@ from treewright.errors import TreewrightError, listing, option
 from treewright.options import OWN_OPTIONS, VALIDATIONS, Options, Task
 
 RECIPES: dict[str, Recipe] = {
+    "auto": AUTO,
     "id3": ID3,
     "c45": C45,
     "c50": C50,
@@ -24,6 +26,7 @@ RECIPES: dict[str, Recipe] = {
 }
 
 FOR_CLASSES = ("priors", "costs", "metric")
+_FOR_VALIDATION = ("validation", "metric", "folds", "holdout", "standard_errors")
 _VALIDATED = ("pre", "reduced-error", "cost-complexity")
 
 
@@ -34,7 +37,14 @@ def check_options(options: Options) -> Options:
         takers = [algorithm for algorithm, own in OWN_OPTIONS.items() if name in own]
         if takers and options.algorithm not in takers:
             raise TreewrightError(f"{option(name)} does not apply to {recipe.title}. It is for {listing(takers)}.")
-    prune = options.prune or ("cost-complexity" if given.keys() & {"cp", "validation"} else recipe.prune)
+    asks_to_validate = given.keys() & {"cp", "validation", *(_FOR_VALIDATION if recipe.prune == "auto" else ())}
+    prune = options.prune or ("cost-complexity" if asks_to_validate else recipe.prune)
+    if prune == "auto" != recipe.prune:
+        raise TreewrightError(f"{option('prune')} can be 'auto' only for the algorithm 'auto'.")
+    if options.monotonic and options.surrogates:
+        raise TreewrightError(
+            f"{option('surrogates')} does not go with {option('monotonic')}: they could reverse a direction."
+        )
     validation = options.validation
     if validation is None and prune in _VALIDATED and "cp" not in given:
         validation = "holdout" if prune == "reduced-error" or "holdout" in given else "cv"
@@ -55,7 +65,7 @@ def _check_pruning(given: dict[str, Any], prune: str, validation: str | None) ->
     now, is_resampled = f"but {option('prune')} is {prune!r}", validation in ("cv", "bootstrap")
     require("confidence", prune == "error-based", f"is for error-based pruning, the default of 'c45' and 'c50', {now}")
     require("cp", prune == "cost-complexity", f"is for cost-complexity pruning, {now}")
-    for name in ("validation", "metric", "folds", "holdout", "standard_errors"):
+    for name in _FOR_VALIDATION:
         require(name, prune in _VALIDATED, f"is for {listing(_VALIDATED)} pruning, {now}")
         require(name, "cp" not in given, f"does not apply with {option('cp')}, which fixes the size without validation")
     require("folds", is_resampled, f"is for 'cv' and 'bootstrap' validation, not for {validation!r}")

@@ -1,8 +1,11 @@
 """CART (Breiman, Friedman, Olshen and Stone 1984), as R's rpart grows it. docs/cart.md lists the departures."""
 
+from functools import partial
+
 from treewright.algorithms.recipe import IMPURITIES, Recipe, impure_with_rows, surrogates
 from treewright.engine.grower import Growth, to_largest
 from treewright.engine.job import Job
+from treewright.engine.monotone import directions
 from treewright.engine.search import BestCut, BestSubset, Search, make_criterion
 from treewright.engine.selection import Contest, by_gain
 from treewright.engine.source import Weighing
@@ -23,7 +26,11 @@ def sizes(job: Job) -> tuple[float, float]:
 
 def growth(job: Job) -> Growth:
     split, leaf = sizes(job)
-    search = Search(make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows), BestCut, BestSubset)
+    search = Search(
+        make_criterion(IMPURITIES[str(job.options.criterion)], leaf, job.n_rows),
+        partial(BestCut, directions=directions(job)),
+        BestSubset,
+    )
     return Growth(
         may_split=impure_with_rows(job, split),
         choose=Contest(search, by_gain),

@@ -9,9 +9,11 @@ from treewright.data.dataset import Dataset
 from treewright.engine import impurity
 from treewright.engine.grower import Growth
 from treewright.engine.job import Job
+from treewright.engine.monotone import make_monotone
 from treewright.engine.pruning import Fitted, grow_and_prune
 from treewright.engine.source import Batch
 from treewright.engine.surrogates import Surrogates
+from treewright.model.tree import Tree
 from treewright.options import CriterionName, Options, Pruning, Task
 from treewright.workers import Workers
 
@@ -44,7 +46,10 @@ class Recipe:
     """For an algorithm that does more than grow one tree and prune it."""
 
     def fit(self, job: Job) -> Fitted:
-        return self.own_fit(job) if self.own_fit else Fitted(*grow_and_prune(job, self.growth(job)))
+        fitted = self.own_fit(job) if self.own_fit else Fitted(*grow_and_prune(job, self.growth(job)))
+        if job.options.monotonic and isinstance(fitted.predictor, Tree):
+            return fitted._replace(predictor=make_monotone(job, fitted.predictor))
+        return fitted
 
 
 def impure_with_rows(job: Job, least_rows: float) -> Callable[[Batch], np.ndarray]:
@@ -61,5 +66,7 @@ def sizes_for_tests(job: Job) -> tuple[float, float]:
 
 
 def surrogates(job: Job, least_rows: int, kind: int) -> Surrogates | None:
+    if job.options.monotonic:
+        return None
     most = SURROGATES if job.options.surrogates is None else job.options.surrogates
     return Surrogates(most, least_rows, kind) if most else None

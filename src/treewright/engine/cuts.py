@@ -83,6 +83,7 @@ def _scan_sums(
     centre: float,
     mass: float,
     mean: float,
+    direction: float,
     noise: float,
     blocks: np.ndarray,
 ) -> tuple[int, float, float, float, int]:
@@ -132,7 +133,7 @@ def _scan_sums(
             left, excess, start = blocks[block, _BLOCK_LEFT], blocks[block, _BLOCK_EXCESS], first + block * length
             for i in range(np.uint64(start), np.uint64(min(start + length, last))):
                 gain = _ceiling(code, mass, mean, left, left, abs(excess))
-                if gain > bar and entries[i] & _U1:
+                if gain > bar and entries[i] & _U1 and excess * direction <= 0:
                     if code == ENTROPY:
                         here, right = mean * left + excess, mass - left
                         there = mean * right - excess
@@ -200,6 +201,7 @@ def find_cuts(
     side_share: np.ndarray,
     side_cap: float,
     places_gaps: bool,
+    directions: np.ndarray,
     noise: np.ndarray,
     work: np.ndarray,
     blocks: np.ndarray,
@@ -209,6 +211,7 @@ def find_cuts(
     """Find the best cut between neighbouring values, and record it in `cuts` (features by nodes by columns).
 
     Beside the least size, each side needs the share `side_share[f]` of the known mass, but at most `side_cap` for that.
+    Where `directions[f]` is 1 or -1, the target's mean must rise or fall across the cut.
     Gains within `noise[t]` of each other tie. `blocks` is room for one node's blocks, by 3.
     """
     cases, entries = e.targets, e.entries
@@ -253,7 +256,9 @@ def find_cuts(
                 if cases.n_classes > 2:
                     found = _scan_classes(e, rule, window, mass, noise[t], work)
                 else:
-                    found = _scan_sums(e, rule, window, centre, mass, work[TOTAL, 1] / mass, noise[t], blocks)
+                    found = _scan_sums(
+                        e, rule, window, centre, mass, work[TOTAL, 1] / mass, directions[f], noise[t], blocks
+                    )
                 cut, gain, left, excess, n_cuts = found
                 if cut < 0 or (gaps_go_low and gain <= figures[f, t, GAIN] * (1 + TIE) + noise[t]):
                     continue

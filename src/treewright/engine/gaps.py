@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from treewright.engine import subsets
 from treewright.engine.cuts import GAP_SIDE, UPPER
-from treewright.engine.impurity import AGREEMENT
 from treewright.engine.search import BestCut, BestSubset, Offers
 from treewright.model.splits import PASS, Splits
 from treewright.model.tree import Tree
 
 
 class CutWithGaps(BestCut):
-    def __init__(self, offers: Offers) -> None:
-        super().__init__(offers)
+    def __init__(self, offers: Offers, directions: np.ndarray | None = None) -> None:
+        super().__init__(offers, directions=directions)
         self.places_gaps = True
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
@@ -34,18 +32,11 @@ class SubsetWithGaps(BestSubset):
         stop = self.tables.stop
         has_gaps = self.tables.size[stop[features]] > 0
         stop[features] += has_gaps  # the gaps lie in the next slot, and so become one more level
-        if self.criterion.code == AGREEMENT:
-            subsets.match_levels(features, self.tables, self.criterion.least, self.figures)
-        else:
-            super().assign(features, work)
+        super().assign(features, work)
         stop[features] -= has_gaps
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:
-        splits = (
-            super(BestSubset, self).splits(features, nodes)
-            if self.criterion.code == AGREEMENT
-            else super().splits(features, nodes)
-        )
+        splits = super().splits(features, nodes)
         missing, splits.branches[splits.stop - 1] = splits.branches[splits.stop - 1], PASS
         return splits._replace(missing=missing)
 

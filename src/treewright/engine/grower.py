@@ -89,6 +89,7 @@ def grow(
         n_rows = batch.n_rows.sum()
         if depth < growth.max_depth and len(open_nodes := growth.may_split(batch).nonzero()[0]):
             batch, nodes = batch.keep(open_nodes), nodes[open_nodes]
+            batch.depth = depth
             if len(batch) > 1 and batch.n_cases.sum() > most_cases:
                 halves = np.array_split(np.arange(len(batch)), 2)
                 stack += [(batch.keep(half), nodes[half], depth) for half in halves[::-1]]

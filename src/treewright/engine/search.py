@@ -116,16 +116,17 @@ def _write_midpoints(
 class BestCut:
     """Cuts an ordered feature in two, midway between neighbouring values."""
 
-    def __init__(self, offers: Offers, kind: int = BELOW) -> None:
+    def __init__(self, offers: Offers, kind: int = BELOW, directions: np.ndarray | None = None) -> None:
         self.kind, self.figures, self.matrix = kind, offers.figures, offers.matrix
         self.criterion, self.noise, self.width = offers.criterion, offers.noise, offers.targets.totals.shape[1]
         self.cuts = np.zeros((*offers.gain.shape, N_CUT_COLUMNS), np.uint32)
         self.side_share, self.side_cap, self.places_gaps = np.zeros(len(self.cuts)), 0.0, False
+        self.directions = np.zeros(len(self.cuts)) if directions is None else directions
         self.longest = int(offers.batch.n_cases.max())
 
     def read(self, entries: Entries) -> None:
         work, blocks = np.empty((N_WORK_ROWS, self.width)), np.empty((self.longest // SHORTEST_BLOCK + 1, 3))
-        limits = self.side_share, self.side_cap, self.places_gaps, self.noise
+        limits = self.side_share, self.side_cap, self.places_gaps, self.directions, self.noise
         find_cuts(entries, self.criterion, *limits, work, blocks, self.figures, self.cuts)
 
     def splits(self, features: np.ndarray, nodes: np.ndarray) -> Splits:

@@ -168,6 +168,8 @@ class Batch:
     stop: np.ndarray
     n_rows: np.ndarray
     raw_sums: np.ndarray = field(repr=False)
+    depth: int = 0
+    """Set by the grower."""
 
     @classmethod
     def of(cls, source: Source, weighing: Weighing, cases: Cases, edges: np.ndarray, lists: list[_Lists]) -> Self:

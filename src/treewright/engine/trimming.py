@@ -48,6 +48,28 @@ def keep_best_splits(tree: Tree, most_leaves: int) -> Tree:
     return tree.cut_back(stays_split)
 
 
+def best_within(tree: Tree, cost: np.ndarray, most_leaves: int) -> np.ndarray:
+    """Mark the splits of the binary subtree with at most `most_leaves` leaves whose leaves cost least in all."""
+    least: dict[int, np.ndarray] = {}  # by node, the least cost with 1, 2, 3 ... leaves
+    on_left: dict[int, np.ndarray] = {}
+    for node in range(len(tree) - 1, -1, -1):
+        least[node] = cost[node : node + 1]
+        if not tree.is_leaf[node]:
+            left, right = (least.pop(child) for child in tree.children(node))
+            both = np.full((len(left), len(left) + len(right)), np.inf)
+            for k, own in enumerate(left):
+                both[k, k + 1 : k + 1 + len(right)] = own + right
+            both[0, 0] = cost[node]
+            least[node], on_left[node] = both.min(axis=0)[:most_leaves], both.argmin(axis=0) + 1
+    stays_split, stack = np.zeros(len(tree), bool), [(0, int(least[0].argmin()) + 1)]
+    while stack:
+        node, n_leaves = stack.pop()
+        if n_leaves > 1:
+            stays_split[node], n_left = True, int(on_left[node][n_leaves - 1])
+            stack += zip(tree.children(node), (n_left, n_leaves - n_left), strict=True)
+    return stays_split
+
+
 def prune_within_budget(tree: Tree, budget: float) -> Tree:
     """C5.0's global pruning: cut the subtrees that save the fewest errors per leaf, within a budget of errors."""
     errors, stays_split, parent = errors_of(tree), ~tree.is_leaf, tree.parent.tolist()

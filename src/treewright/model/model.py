@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 
 from treewright.data.matrix import Matrix
 from treewright.data.schema import Level, Schema, spell
-from treewright.data.table import Table
+from treewright.data.table import Table, is_spark
 from treewright.errors import TreewrightError, option
 from treewright.model import storage
 from treewright.model.outcome import Classification, Outcome
@@ -93,8 +94,10 @@ class Model:
         shares /= shares.sum() or 1
         return {self.schema.names[f]: float(shares[f]) for f in (-shares).argsort(kind="stable")}
 
-    def predict(self, data: Any, **reading: Any) -> np.ndarray:
-        """Return each row's class, or its number in regression."""
+    def predict(self, data: Any, **reading: Any) -> Any:
+        """Return each row's class, or its number in regression. A Spark DataFrame is returned with its scores added."""
+        if is_spark(data):
+            return import_module("treewright.spark.scoring").predict(self, data, **reading)
         return self._answers(self.score_table(data, **reading))
 
     def predict_proba(self, data: Any, **reading: Any) -> np.ndarray:
