@@ -8,6 +8,7 @@ import pytest
 from samples import FEATURES, random_table, repeated
 from scipy import stats
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 import treewright as tw
 from treewright.cli import main
@@ -88,6 +89,15 @@ def test_gains_cost_and_stability_by_hand(segments):
         stats.binomtest(10, 25).proportion_ci(method="wilson")
     )
     assert tw.evaluate(segments, LATER, positive="good").by_node["response"].to_list() == exactly([0.96, 0.6])
+
+
+def test_calibration_equals_scikit_learns():
+    model, table = fitted(2, max_depth=6, min_samples_leaf=3), random_table(2, 2, 400)
+    scores = model.predict_proba(table)[:, 1]
+    assert (scores.min(), scores.max()) == (0, 1)
+    actual, predicted = calibration_curve(table["y"] == "c1", scores, n_bins=10, strategy="uniform")
+    bands = tw.evaluate(model, table, positive="c1").gains.by_score.reverse()
+    assert bands.select("response", "score").to_numpy() == exactly(np.c_[actual, predicted])
 
 
 def test_a_mean_has_students_interval():

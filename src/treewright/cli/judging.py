@@ -1,11 +1,12 @@
 """The commands that judge a model: evaluate and report."""
 
+from contextlib import nullcontext
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from treewright.atomic import check_output
-from treewright.cli.app import Data, Json, Language, ModelFile, Reading, app, given
+from treewright.cli.app import Data, Json, Language, ModelFile, Reading, Spark, app, given
 from treewright.cli.terminal import announcing_compilation, note
 
 Positive = Annotated[
@@ -28,15 +29,17 @@ def evaluate(
     weight: Weight = None,
     lang: Language = "en",
     json: Json = False,
+    spark: Spark = None,
     reading: Reading = None,
 ) -> None:
     """Measure a saved model on rows whose target is known: errors, gains and stability."""
     from treewright import evaluation
     from treewright.model.model import load
+    from treewright.spark.cluster import opened
 
-    with announcing_compilation():
+    with announcing_compilation(), opened(spark, data, given(reading)) if spark else nullcontext(data) as rows:
         result = evaluation.evaluate(
-            load(model), data, positive=positive, lang=lang, weight=weight, frequency=frequency, **given(reading)
+            load(model), rows, positive=positive, lang=lang, weight=weight, frequency=frequency, **given(reading)
         )
     print(result.to_json() if json else result)
 
@@ -45,7 +48,8 @@ def evaluate(
 def report(
     model: ModelFile,
     data: Annotated[
-        str | None, Parameter(help="A file of rows to measure the model on. By default the charts show training.")
+        str | None,
+        Parameter(allow_leading_hyphen=True, help="Rows to measure the model on. By default the charts show training."),
     ] = None,
     /,
     *,

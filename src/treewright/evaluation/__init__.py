@@ -1,11 +1,12 @@
 """Judging a model on a table that has the target."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from treewright.data.schema import Level
-from treewright.data.table import Table
+from treewright.data.table import Table, is_spark
 from treewright.evaluation.lines import Lines
 from treewright.evaluation.metrics import UNKNOWN, Figures, measure
 from treewright.evaluation.result import Evaluation, choose_positive
@@ -63,6 +64,9 @@ def evaluate(
     """
     phrasebook(lang)
     number, spellings = choose_positive(model, positive), reading.pop("spellings", None)
+    if is_spark(data):
+        on_spark = import_module("treewright.spark.scoring").evaluate
+        return on_spark(model, data, number, lang, frequency, weight, spellings=spellings, **reading)
     table = Table.of(data, **reading)
     truth = read_truth(model, table, frequency, weight)
     lines = Lines.of_rows(model.score(model.encode(table, spellings), truth.rows), truth)

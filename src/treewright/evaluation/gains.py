@@ -51,6 +51,13 @@ class Gains:
         return _table({"decile": np.arange(1, 11), **self._columns(totals)})
 
     @cached_property
+    def by_score(self) -> pl.DataFrame:
+        """Ten bands of score of equal width, without the empty ones. Unlike deciles, they suit a rare class too."""
+        band = np.linspace(self.scores.min(), self.scores.max(), 11)[1:-1].searchsorted(self.scores)
+        columns = self._columns(Ranking.of(band, *self.quantities).totals)
+        return _table({key: columns[key] for key in ("score", "rows", "share", "response")})
+
+    @cached_property
     def by_node(self) -> pl.DataFrame:
         """The nodes where rows end, and the leaves that none reached, from the highest score down."""
         model, first = self.model, self.model.members[0]

@@ -23,7 +23,9 @@ class Truth(NamedTuple):
     unknown_classes: list[Level]
 
 
-def read_truth(model: Model, table: Table, frequency: str | None = None, weight: str | None = None) -> Truth:
+def read_truth(
+    model: Model, table: Table, frequency: str | None = None, weight: str | None = None, is_part: bool = False
+) -> Truth:
     """Read the target. Unless others are named, use the model's frequency and weight columns if the table has them."""
     column = table.find(model.target, "the target, which is needed to judge the model")
     strangers: list[Level] = []
@@ -37,6 +39,8 @@ def read_truth(model: Model, table: Table, frequency: str | None = None, weight:
     count = _amounts(model, table, "frequency", frequency, known)
     each = _amounts(model, table, "weight", weight, known)
     rows = np.flatnonzero(known & (count > 0) & (each > 0))
+    if is_part:  # of a larger table: it may have no usable row, and weights are scaled once the parts are added up
+        return Truth(rows, y[rows], count[rows], count[rows] * each[rows], strangers)
     if not len(rows):
         weighed = " and a frequency and weight above 0" if known.any() else ""
         raise TreewrightError(f"The table has no rows with a value of {column!r}{weighed}.")

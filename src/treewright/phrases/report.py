@@ -150,7 +150,7 @@ PHRASES = {
     "calibration chart": ("Calibration", "校准图"),
     "actual chart": ("Predicted against actual", "预测值与实际值"),
     "dots are leaves": ("A dot is a leaf, with its 95% interval.", "每个点是一个叶节点，竖线为 95% 区间。"),
-    "dots are deciles": ("A dot is a tenth of the rows.", "每个点代表十分之一的样本。"),
+    "dots are bands": ("A dot is the rows with similar predictions.", "每个点代表预测值相近的一组样本。"),
     "profit remark": (
         "The cost saved peaks at {}, by acting on the top {}.",
         "对前 {1} 的样本采取行动时，节省的代价最多，为 {0}。",

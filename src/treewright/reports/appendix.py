@@ -14,7 +14,7 @@ from treewright.reports.sheets import MOST_ROWS, Sheet, meter
 
 _MOST_IMPORTANT, _MOST_LEVELS = 15, 12
 #: The SQL of a larger model would be most of the file.
-_MOST_LEAVES_IN_SQL = 300
+_MOST_LEAVES_IN_SQL, _LONGEST_SQL = 300, 100_000
 
 
 def deciding_features(model: Model) -> set[int]:
@@ -60,12 +60,14 @@ class Appendix:
 
     def sql(self) -> tuple[str, str]:
         """Return a remark and the query, or why there is none."""
-        if self.model.n_leaves > _MOST_LEAVES_IN_SQL:
-            return self.say("sql too long"), "treewright export MODEL --to sql --dialect postgres --table your_table"
-        try:
-            return self.say("sql remark"), export(self.model, "sql", dialect="postgres", table="your_table")
-        except TreewrightError as refusal:
-            return self.say("no sql", refusal), ""
+        if self.model.n_leaves <= _MOST_LEAVES_IN_SQL:
+            try:
+                query = export(self.model, "sql", dialect="postgres", table="your_table")
+            except TreewrightError as refusal:
+                return self.say("no sql", refusal), ""
+            if len(query) <= _LONGEST_SQL:
+                return self.say("sql remark"), query
+        return self.say("sql too long"), "treewright export MODEL --to sql --dialect postgres --table your_table"
 
     def command(self) -> str:
         words = ["treewright train DATA"]

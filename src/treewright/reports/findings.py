@@ -133,17 +133,17 @@ class Findings:
         if isinstance(self.first, Tree):
             estimates = node_estimates(self.first, model.outcome)
             classes = np.full(len(rules), self.positive) if self.has_one_subject else classes
-            values, overall = estimates[[rule.node or 0 for rule in rules], classes], estimates[0, classes]
+            values = estimates[[rule.node or 0 for rule in rules], classes]
         else:
             values = np.array([rule.answer.confidence for rule in rules])
-            overall = (self.first.sums / self.first.sums.sum())[classes]
-        # A segment stands out by its distance from the whole in standard errors, which must be more than one.
+        # A segment stands out by its size and its distance from the whole, which must exceed a standard error.
         outcome, sums = model.outcome, training_sums(model)[None]
+        overall = outcome.estimate(sums)[0, classes]
         spread = outcome.spread(sums) if isinstance(outcome, Regression) else np.sqrt(overall * (1 - overall))
-        distance = (values - overall) * np.sqrt([rule.answer.rows for rule in rules]) / np.maximum(spread, 1e-300)
+        distance = (values - overall) * np.sqrt([rule.answer.rows for rule in rules])
         groups = np.sign(distance) if self.has_one_subject else classes
         order = (-np.abs(distance)).argsort(kind="stable")
-        order = order[np.abs(distance[order]) > 1]
+        order = order[(np.abs(distance) > spread)[order]]
         # The high and the low ones, or else the classes, take turns.
         turn = [np.count_nonzero(groups[order[:i]] == groups[order[i]]) for i in range(min(len(order), 2000))]
         chosen = order[np.argsort(turn, kind="stable")[:_MOST_SEGMENTS]].tolist()

@@ -18,7 +18,7 @@ from treewright.model.wording import Wording
 from treewright.reports.charts import Axis, Chart, Series
 from treewright.reports.sheets import MOST_ROWS, Sheet, interval
 
-#: Beyond these, calibration is drawn by decile and not by leaf, and the confusion matrix is left out.
+#: Beyond these, calibration is drawn by band of score and not by leaf, and the confusion matrix is left out.
 _MOST_DOTS, _MOST_CLASSES = 30, 40
 
 
@@ -120,7 +120,7 @@ class Performance:
     def _calibration(self) -> Chart:
         table = self.evaluation.by_node.filter(pl.col("rows") > 0)
         is_by_leaf = isinstance(self.model.predictor, Tree) and len(table) <= _MOST_DOTS
-        table = table if is_by_leaf else self.evaluation.by_decile
+        table = table if is_by_leaf else self.evaluation.gains.by_score
         limits = (table["low"].to_numpy(), table["high"].to_numpy()) if is_by_leaf else None
         radii = 2.5 + 6 * np.sqrt(table["share"].to_numpy())
         x = Axis.over(self.say("figure score"), table["score"], table["response"])
@@ -131,7 +131,7 @@ class Performance:
             Series("dots", table["score"], table["response"], "", BLUE, limits, radii, self._tips(table, "response")),
         ]
         title = self.say("calibration chart" if self.has_classes else "actual chart")
-        remark = self.say("dots are leaves" if is_by_leaf else "dots are deciles")
+        remark = self.say("dots are leaves" if is_by_leaf else "dots are bands")
         return Chart(title, remark, x, replace(x, title=self.say("actual")), series)
 
     def _profit(self) -> Chart | None:
@@ -145,10 +145,10 @@ class Performance:
         return Chart(self.say("figure profit"), remark, self._shares("rows axis"), axis, series)
 
     def _tips(self, table: pl.DataFrame, key: str) -> list[str]:
-        kind = table.columns[0]
+        kind, cell = table.columns[0], self.tables.cell
         return [
-            self.say("labelled", f"{self.tables.head(kind)} {number}", self.tables.cell(key, value))
-            for number, value in table.select(kind, key).iter_rows()
+            self.say("labelled", f"{self.tables.head(kind)} {cell(kind, name)}", cell(key, value))
+            for name, value in table.select(kind, key).iter_rows()
         ]
 
 

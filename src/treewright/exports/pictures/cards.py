@@ -1,6 +1,7 @@
 """The parts of a picture: a card for each node, and a label for the edge that leads to it."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -76,8 +77,12 @@ class Cards:
         if (condition := self.way(node)[0]) is None:
             return Shape(0, 0, "")
         text, name = lone_condition(self.words, condition), self.words.name(condition.feature)
-        after_sign = text.find(" ", text.index(name) + len(name) + 1) + 1
-        lines, title = wrap([text[:after_sign], text[after_sign:]], _WIDEST_LABEL, _MEDIUM), ""
+        # The best place to break is before the levels, or after an interval.
+        if condition.codes:
+            at = text.find(" ", len(name) + 1) + 1
+        else:
+            at = len(self.words.condition(replace(condition, missing=False))) + 1
+        lines, title = wrap([text[:at], text[at:]], _WIDEST_LABEL, _MEDIUM), ""
         if condition.codes and len(lines) > _MOST_LABEL_LINES:
             count = self.words.say("levels in all", f"{len(condition.codes):,}") if len(condition.codes) > 1 else "…"
             lines = [

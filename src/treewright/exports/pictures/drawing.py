@@ -40,6 +40,7 @@ class Drawing:
         """Return a whole SVG document of the tree down to `depth`."""
         places = self.places(depth, direction)
         inner, tall = (places.breadth, places.length) if direction == "down" else (places.length, places.breadth)
+        inner += SPACING["badge room"] * (direction == "right" and depth < self.tree.depth)
         heading = self._heading(min(max(inner, _NARROWEST), _WIDEST_HEADING), depth)
         width, height = (
             max(heading.width, math.ceil(inner)) + 2 * _MARGIN,

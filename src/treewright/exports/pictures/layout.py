@@ -23,6 +23,7 @@ SPACING = {
     "most": 110,
     "badge": 3,  # from a card to the centre of its badge, below it or beside it
     "side badge": 8,
+    "badge room": 22,  # beyond the last cards of a sideways tree
     "thinnest": 1.5,  # of edges
 }
 

@@ -50,5 +50,6 @@ function layOut(root, isDown, spacing) {
     end = along + most((node) => sizeOf(node.card, isDown)[1]);
   }
   const [width, height] = sizeOf([Math.max(...edges) - Math.min(...edges), end], isDown);
-  return { layers, shown, width, height };
+  const hasBadge = !isDown && shown.some((node) => node.badge && !node.isOpen);
+  return { layers, shown, width: width + hasBadge * spacing["badge room"], height };
 }

@@ -239,7 +239,7 @@ addEventListener("resize", () => {
   pageWidth = innerWidth;
 });
 
-/** Open as deep as can be read, and sideways only if that shows more. */
+/** Open as deep as can be read, and sideways only if that shows more, or shows it clearly larger. */
 function start() {
   const reach = (down) => {
     let depth = 1;
@@ -248,10 +248,10 @@ function start() {
       if (scaleToFit(layOut(root, down, spacing), tallest()) < READABLE) break;
     }
     openTo(depth);
-    return { depth, merit: depth + Math.min(scaleToFit(layOut(root, down, spacing), tallest()), READABLE) };
+    return { depth, merit: depth + Math.min(scaleToFit(layOut(root, down, spacing), tallest()), 0.85) };
   };
   const [down, right] = [reach(true), reach(false)];
-  isDown = down.merit >= right.merit;
+  isDown = down.merit + 0.12 >= right.merit;
   openTo((isDown ? down : right).depth);
   redraw();
 }
