@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from treewright.atomic import check_output
-from treewright.cli.app import Data, ModelFile, Output, Reading, app, deliver, given
+from treewright.cli.app import Data, ModelFile, Output, Reading, Spark, app, deliver, given
 from treewright.errors import TreewrightError
 from treewright.options import Spellings
 
@@ -21,6 +21,7 @@ def predict(
     into: str | None = None,
     replace: bool = False,
     spellings: Spellings | None = None,
+    spark: Spark = None,
     reading: Reading = None,
 ) -> None:
     """Score rows: keep their columns, and add prediction, probability_<class> and node.
@@ -44,7 +45,11 @@ def predict(
         raise TreewrightError("Give either --into for a table, or --output for a file.")
     if into is None and replace:
         raise TreewrightError("--replace goes with --into.")
-    if into is None:
+    if spark is not None:
+        from treewright.cli.on_spark import score_on_spark
+
+        score_on_spark(spark, model, data, output, into, replace, spellings, given(reading))
+    elif into is None:
         score_file(model, data, output, spellings, given(reading))
     else:
         score_in_database(model, data, into, replace, spellings, given(reading))

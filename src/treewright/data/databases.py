@@ -88,7 +88,7 @@ def connect(url: str, writing: bool = False) -> Iterator[Database]:
     if problem:  # Raised out here, so that the driver's error and its arguments are not chained to it.
         for match in _SECRETS.finditer(url):
             secret = match[1] or match[2] or ""
-            for text in filter(None, (secret, unquote(secret), *secret.split("@"))):
+            for text in filter(None, (secret, unquote(secret))):
                 problem = re.sub(rf"(?<!\w){re.escape(text)}(?!\w)", "***", problem)
         raise TreewrightError(f"{dialect.title} says: {problem}")
 
@@ -117,15 +117,19 @@ def _open(url: str, dialect: Dialect, driver: str | None, writing: bool) -> Any:
         address = sqlalchemy.make_url(url)
     except (ValueError, sqlalchemy.exc.ArgumentError):
         address = None
-    if address is None or "@" in f"{address.host}{address.database}":
-        raise TreewrightError("The database URL cannot be read. In a password, write @ as %40, / as %2F and : as %3A.")
+    # After a stray @, the rest of a password would be looked up as a host.
+    if address is None or url.count("@") > 1 or re.search(r"[?&]\w+=.*@", url):
+        raise TreewrightError(
+            "The database URL cannot be read. In a user's name or password, write @ as %40, / as %2F and : as %3A."
+        )
     if dialect.name in _DRIVERS:
         scheme, usual = _DRIVERS[dialect.name]
         address = address.set(drivername=scheme + (driver or f"+{usual}"))
         if driver is None:
             needs(usual, "databases", f"Connecting to {dialect.title}")
     try:
-        return sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool).raw_connection()
+        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool, pool_reset_on_return=None)
+        return engine.raw_connection()
     except (ImportError, TypeError) as error:
         raise TreewrightError(f"Cannot connect to {without_password(url)}. {error}.") from None
 

@@ -27,6 +27,8 @@ class Dialect:
     datetime: str = "CAST(@ AS TIMESTAMP)"
     from_text: tuple[str, str] = ("@", "@")
     """For a column that is known to hold text: its numerals, and its ISO dates, with NULL for anything else."""
+    is_not_text: str = ""
+    """Tests that a value is a number or a truth value."""
     nesting: int = 40
     """How many levels of a tree go into one CASE."""
     fence: str = ""
@@ -113,7 +115,7 @@ def table_parts(name: str) -> list[str]:
 
 _SQLITE_TIME = (
     "CASE WHEN @ GLOB '*:*[-+Z]*' THEN strftime('%Y-%m-%d %H:%M:%f', @) "
-    "WHEN @ GLOB '????-??-??*' AND date(@) IS NOT NULL THEN replace(@, 'T', ' ') END"
+    "WHEN @ GLOB '????-??-??*' AND date(substr(@, 1, 10)) IS NOT NULL THEN replace(@, 'T', ' ') END"
 )
 _ALL = (
     Dialect(
@@ -123,6 +125,7 @@ _ALL = (
         text="CAST(@ AS TEXT) COLLATE BINARY",
         date=f"substr({_SQLITE_TIME}, 1, 10)",
         datetime=_SQLITE_TIME,
+        is_not_text="typeof(@) <> 'text'",
         nesting=8,
         fence="LIMIT -1 OFFSET 0",
         keeps_row="json",
@@ -133,6 +136,7 @@ _ALL = (
         number="NULLIF(CAST(@ AS DOUBLE), 'NaN')",
         text='CAST(@ AS TEXT) COLLATE "binary"',
         from_text=("TRY_CAST(@ AS DOUBLE)", f"CASE WHEN regexp_matches(@, {_ISO_DATE}) THEN @ END"),
+        is_not_text="typeof(@) <> 'VARCHAR' AND typeof(@) NOT LIKE 'ENUM%'",
         keeps_row="struct",
     ),
     Dialect(
@@ -141,7 +145,9 @@ _ALL = (
         number="NULLIF(CAST(@ AS DOUBLE PRECISION), 'NaN')",
         text='CAST(@ AS TEXT) COLLATE "C"',
         from_text=(f"CASE WHEN @ ~ {_NUMERAL} THEN @ END", f"CASE WHEN @ ~ {_ISO_DATE} THEN @ END"),
+        is_not_text="pg_typeof(@) = ANY ('{bool,int2,int4,int8,float4,float8,numeric}'::regtype[])",
         fence="OFFSET 0",
+        keeps_row="struct",
     ),
     Dialect(
         "mysql",
@@ -150,6 +156,7 @@ _ALL = (
         text="CAST(CONVERT(@ USING utf8mb4) AS BINARY)",
         datetime="CAST(@ AS DATETIME(6))",
         from_text=("@", f"CASE WHEN @ REGEXP {_ISO_DATE} THEN @ END"),
+        is_not_text="CHARSET(@) = 'binary'",
         nesting=20,
         fence="LIMIT 18446744073709551615",
     ),
@@ -158,6 +165,7 @@ _ALL = (
         "Spark SQL",
         number="NANVL(CAST(@ AS DOUBLE), NULL)",
         text="CAST(@ AS STRING)",
+        is_not_text="typeof(@) NOT RLIKE 'string|char'",
         nesting=12,
         keeps_row="struct",
     ),

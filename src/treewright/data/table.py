@@ -51,6 +51,11 @@ class Table:
             raise TreewrightError(
                 f"The option {name} is for reading files and databases, but the table is already in memory."
             )
+        if is_spark(data):
+            raise TreewrightError(
+                "Only train, predict and evaluate run on Spark; predict also adds the probabilities and the node. "
+                "For the rest, bring rows to this machine, as with frame.sample(0.01).toArrow()."
+            )
         if isinstance(data, cls):
             return data
         if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):
@@ -162,6 +167,11 @@ class Table:
     def _unmarked(self, column: pl.Series) -> pl.Series:
         """Apply the markers of missing values to a file with its own types. Text meets them when it is typed."""
         return cells.without_markers(column, self.style) if self.style and not self.is_text else column
+
+
+def is_spark(data: Any) -> bool:
+    """Tell a Spark DataFrame, without importing PySpark."""
+    return type(data).__module__.startswith("pyspark.sql.")
 
 
 def free_names(names: Sequence[str], taken: Sequence[str], suffix: str = "_input") -> list[str]:

@@ -98,8 +98,8 @@ def cases(arms: Iterable[tuple[Test, Formula]], otherwise: Formula) -> Formula:
 
 def switch(key: Formula, arms: dict[int, Formula], otherwise: Formula | None = None) -> Formula:
     """Without `otherwise`, the arms must cover every key."""
-    otherwise = arms[max(arms)] if otherwise is None else otherwise
-    kept = {number: arms[number] for number in sorted(arms) if arms[number] != otherwise}
+    kept = dict(sorted(arms.items()))
+    otherwise = kept.popitem()[1] if otherwise is None else otherwise
     return Switch(key, kept, otherwise) if kept else otherwise
 
 

@@ -7,13 +7,15 @@ from dataclasses import replace
 from typing import Literal
 
 from treewright.data.dialects import Bound
-from treewright.data.schema import EPOCH, Feature, Level, match_levels, spell
+from treewright.data.schema import EPOCH, Feature, Level, match_levels, meaning_of, spell
 from treewright.errors import TreewrightError, listing, option
 from treewright.model.conditions import Condition
 from treewright.model.model import Model
 from treewright.options import Options
 
 InputType = Literal["number", "date", "datetime", "text", "truth"]
+#: How a column may write a truth value.
+TRUTHS = {False: ("false", "0", "False", "FALSE"), True: ("true", "1", "True", "TRUE")}
 _TICK = {"date": datetime.timedelta(days=1), "datetime": datetime.timedelta(microseconds=1)}
 
 
@@ -34,6 +36,18 @@ def spellings_of(feature: Feature) -> dict[Level, int]:
     texts = [spell(level) for level in feature.levels]
     texts += [f"{level}.0" for level in feature.levels if isinstance(level, str) and re.fullmatch("-?[0-9]+", level)]
     return {text: int(code) for text, code in zip(texts, match_levels(texts, feature.levels), strict=True)}
+
+
+def retyped_levels(feature: Feature) -> dict[str, list[str]]:
+    """Return the levels that a typed column would write otherwise, as 7 for "007" or true for "TRUE", and how."""
+    meanings = {level: meaning_of(level) for level in feature.levels if isinstance(level, str)}
+    codes, found = match_levels([*meanings.values()], feature.levels), {}
+    for code, (level, meaning) in enumerate(meanings.items()):
+        if codes[code] == code and not isinstance(meaning, str) and abs(meaning) < 1e300:
+            texts = TRUTHS[meaning][:2] if isinstance(meaning, bool) else (spell(meaning), str(float(meaning)))
+            if isinstance(meaning, bool) or level != texts[0]:
+                found[level] = sorted(set(texts))
+    return found
 
 
 def with_spellings(model: Model, spellings: str | None) -> Model:

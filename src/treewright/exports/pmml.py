@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
 from treewright import __version__
-from treewright.data.schema import spell
+from treewright.data.schema import Level, spell
 from treewright.data.table import free_names
 from treewright.errors import TreewrightError
 from treewright.exports.forks import Fork, plain_forks
@@ -46,9 +46,7 @@ from treewright.model.ruleset import VOTE_SCALE, RuleSet
 _TYPES = {"number": "double", "date": "date", "datetime": "dateTime", "text": "string", "truth": "boolean"}
 _OPERATORS = {"=": "equal", "<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_ESCAPES = str.maketrans(
-    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-)
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"})
 #: Each test of a chain nests the next, and readers recurse.
 _LONGEST_CHAIN = 16
 
@@ -81,13 +79,13 @@ def _spelled(value: object) -> str:
 def _text(root: Element) -> str:
     """Write the document without recursion, which ElementTree would need."""
 
-    def escaped(text: str) -> str:
+    def escaped(text: str, quote: str = "&quot;") -> str:
         if _NOT_XML.search(text):
             raise TreewrightError(
                 f"PMML cannot hold {text!r}, as XML forbids one of its characters. Clean it and train again, or export "
                 "to SQL, Python or ONNX."
             )
-        return text.translate(_ESCAPES)
+        return text.translate(_ESCAPES).replace('"', quote)
 
     lines, stack = ['<?xml version="1.0" encoding="UTF-8"?>'], list[tuple[Element | str, int]]([(root, 0)])
     while stack:
@@ -96,7 +94,9 @@ def _text(root: Element) -> str:
             line = f"</{element}>"
         else:
             line = f"<{element.tag}" + "".join(f' {name}="{escaped(value)}"' for name, value in element.items())
-            line += ">" if len(element) else f">{escaped(element.text)}</{element.tag}>" if element.text else "/>"
+            line += (
+                ">" if len(element) else f">{escaped(element.text, chr(34))}</{element.tag}>" if element.text else "/>"
+            )
             stack += [(element.tag, depth), *((child, depth + 1) for child in reversed(element))] * bool(len(element))
         lines.append(" " * min(depth, 40) + line)
     return "\n".join(lines) + "\n"
@@ -124,8 +124,10 @@ class _Writer:
     def dictionary(self) -> Element:
         def field(name: str, kind: str, values: Iterable[object]) -> Element:
             listed = [_tag("Value", value=value) for value in values]
+            # pypmml finds no level in a categorical input of doubles. The listed values still bar all others.
+            is_category = listed and (kind != "double" or name == self.model.target)
             return _tag(
-                "DataField", *listed, name=name, optype="categorical" if listed else "continuous", dataType=kind
+                "DataField", *listed, name=name, optype="categorical" if is_category else "continuous", dataType=kind
             )
 
         fields = [field(self.model.target, self.target_type, self.model.classes)]
@@ -149,8 +151,11 @@ class _Writer:
     def output(self, place: int, kind: str, *children: Element, optype: str = "continuous", **more: object) -> Element:
         return _tag("OutputField", *children, name=self.outputs[place], optype=optype, dataType=kind, **more)
 
-    def values(self, condition: Condition) -> list[object]:
-        return [value for value, code in self.spellings[condition.feature].items() if code in (condition.codes or ())]
+    def values(self, condition: Condition) -> tuple[list[Level], list[Level]]:
+        """Return the plain words that pass, and the other values. Readers agree on those only in attributes."""
+        values = [value for value, code in self.spellings[condition.feature].items() if code in (condition.codes or ())]
+        plain = {value for value in values if isinstance(value, str) and re.fullmatch(r"[\w.:=+-]+", value)}
+        return sorted(plain), [value for value in values if value not in plain]
 
     def predicate(self, test: Test) -> Element:
         def compound(operator: str, parts: list[Element]) -> Element:
@@ -169,14 +174,11 @@ class _Writer:
             return _tag("SimplePredicate", field=feature.name, operator=operator, **value)
 
         if test.codes is not None:
-            values = self.values(test)
-            # Readers disagree on quotes and spaces within an array.
-            plain = [value for value in values if isinstance(value, str) and re.fullmatch(r"[\w.:<>=+-]+", value)]
+            plain, others = self.values(test)
             if plain[1:]:
                 array = _tag("Array", text=" ".join(f'"{value}"' for value in plain), n=len(plain), type="string")
                 options.append(_tag("SimpleSetPredicate", array, field=feature.name, booleanOperator="isIn"))
-                values = [value for value in values if value not in plain]
-            options += [simple("equal", value=value) for value in values]
+            options += [simple("equal", value=value) for value in (others if plain[1:] else plain + others)]
         elif test.admits_values:
             bounds = [simple(_OPERATORS[operator], value=bound) for operator, bound in comparisons(test, feature)]
             options.append(compound("and", bounds or [simple("isNotMissing")]))
@@ -272,7 +274,10 @@ class _Writer:
         if not test.admits_values:
             return _apply("isMissing", value) if test.missing else _constant(False, "boolean")
         if test.codes is not None:
-            known = _apply("isIn", value, *(_constant(level, kind) for level in self.values(test)))
+            plain, others = self.values(test)
+            options = [_apply("isIn", value, *(_constant(level, kind) for level in plain))] if plain else []
+            flags = (_tag("NormDiscrete", field=feature.name, value=level) for level in others)
+            known = joined("or", options + [_apply("equal", flag, _constant(1)) for flag in flags])
         else:
             bounds = comparisons(test, feature)
             known = joined("and", [_apply(_OPERATORS[operator], value, _constant(x, kind)) for operator, x in bounds])

@@ -21,6 +21,7 @@ from treewright.model.model import Model
 from treewright.model.outcome import TIE, Classification, Outcome
 from treewright.model.predictors import node_estimates
 from treewright.model.ruleset import DEFAULT_RULE, VOTE_SCALE, RuleSet
+from treewright.model.splits import PASS
 from treewright.model.tree import Tree
 
 #: About the most rules or shares that get a name of their own. Each is a column in SQL, and PostgreSQL allows 1,664.
@@ -53,6 +54,22 @@ def program_of(model: Model, nesting: int = 40) -> Program:
         else:
             programs.append(_ruleset(member, prefix, budget))
     return _ensemble(programs) if programs[1:] else programs[0]
+
+
+def remarks(model: Model) -> list[str]:
+    """Return sentences that help a person to read the formulas. They hold none of the user's text."""
+    first, lines = model.members[0], []
+    if isinstance(first, RuleSet):
+        lines.append("Rules are numbered as they are printed. Each rule that a row meets votes with its confidence.")
+    elif len(first) > 1:
+        lines.append("Nodes are numbered as in the printed tree.")
+        if first.n_splits.max() > 1:
+            lines.append("At a node, the tests of the split come first, and then those of its surrogates.")
+        if (first.default_branch[~first.is_leaf] == PASS).any():
+            lines.append(f"An end node of {SHARED} marks a row that is shared between branches, and gets their blend.")
+    if model.members[1:]:
+        lines.append("Each trial votes for its class with its confidence.")
+    return [*lines, "Classes are numbered from 0, in sorted order."] if model.classes else lines
 
 
 def _each(name: str, formulas: Sequence[Formula]) -> list[Named]:
@@ -127,6 +144,8 @@ def _tree(tree: Tree, forks: dict[int, Fork], outcome: Outcome, prefix: str, nes
         node = Named(f"{prefix}main_node", cases([(blend.is_shared, blend.main_node())], end))
     if not isinstance(outcome, Classification):
         return Program(estimates, estimates[0], node)
+    if not prefix:  # Outside an ensemble nothing else uses the answer, and each name costs SQL a step.
+        return Program(estimates, answer, node)
     answer = Named(f"{prefix}answer", answer)
     return Program(estimates, answer, node, Named(f"{prefix}confidence", switch(answer, dict(enumerate(estimates)))))
 

@@ -21,7 +21,7 @@ from treewright.exports.formulas import (
     in_stages,
 )
 from treewright.exports.inputs import comparisons, short_name
-from treewright.exports.programs import program_of
+from treewright.exports.programs import program_of, remarks
 from treewright.model.conditions import Condition
 from treewright.model.model import Model
 
@@ -32,7 +32,7 @@ _LONGEST_CHAIN = 50
 _MODULE = '''"""Scores rows with a Treewright model. A row is a dict from column names to values.
 
 None, NaN, blank text and a level that training never saw are all missing values.
-"""
+{remarks}"""
 
 from __future__ import annotations
 
@@ -41,6 +41,10 @@ import functools
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+Level = Any
 
 TARGET = {target!r}
 CLASSES = {classes}
@@ -73,12 +77,11 @@ def to_python(model: Model) -> str:
     for named in (named for stage in in_stages(*program.results) for named in stage):
         body += ["", *spelling.assignment(named.name, named.formula)]
     if model.classes:
-        for k, estimate in enumerate(program.estimates):
-            body += ["", *spelling.assignment(f"probability_{k}", estimate)]
-        listed = "".join(f"probability_{k}, " for k in range(len(model.classes)))
-        answer = (
-            f'CLASSES[{spelling.formula(program.answer)}],\n    "probabilities": dict(zip(CLASSES, [{listed[:-2]}]))'
-        )
+        names = [f"estimate_{k}" for k in range(len(model.classes))]
+        for name, formula in [*zip(names, program.estimates, strict=True), ("answer", program.answer)]:
+            body += [] if isinstance(formula, Named) else ["", *spelling.assignment(name, formula)]
+        listed = ", ".join(names)
+        answer = f'CLASSES[answer],\n    "probabilities": dict(zip(CLASSES, [{listed}]))'
     else:
         body, answer = [*body, "", *spelling.assignment("prediction", program.answer)], "prediction"
     body += [
@@ -87,6 +90,7 @@ def to_python(model: Model) -> str:
     ]
     levels = [f"    {features[f].name!r}: {_listed(features[f].levels)},\n" for f in model.tested if features[f].levels]
     return _MODULE.format(
+        remarks="".join(f"{line}\n" for line in remarks(model)),
         target=model.target,
         classes=_listed(model.classes),
         levels="{\n" + "".join(levels) + "}" if levels else "{}",

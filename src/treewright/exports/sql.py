@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treewright.data.dialects import dialect_named
+from treewright.data.schema import Level
 from treewright.data.table import free_names
 from treewright.errors import TreewrightError, option
 from treewright.exports.formulas import Formula, Named, in_stages, references
 from treewright.exports.inputs import refuse_merged_spellings, score_names
-from treewright.exports.programs import program_of
-from treewright.exports.sql_spelling import BREAK, Spelling, indented, laid_out, with_commas
+from treewright.exports.programs import program_of, remarks
+from treewright.exports.sql_spelling import BREAK, Spelling, indented, labelled, laid_out, with_commas
 from treewright.model.model import Model
 
 #: The alias of the user's table.
@@ -37,7 +38,8 @@ def scoring_query(spelling: Spelling, source: str, columns: Sequence[str] | None
     model, dialect = spelling.model, spelling.dialect
     program, names = program_of(model, dialect.nesting), score_names(model)
     results = program.results if model.classes else [program.answer, program.node]
-    steps, scores = steps_for(spelling, results, f"{ROW}."), [*map(spelling.formula, results)]
+    steps, labels = steps_for(spelling, results, f"{ROW}."), [_label(spelling, name) for name in model.classes]
+    scores = [spelling.formula(program.answer, labels), *map(spelling.formula, results[1:])]
     source, row = f"{source} {ROW}", [f"{ROW}.*"]
     if columns is not None:
         row = [f"{ROW}.{dialect.quote(name)}" for name in columns]
@@ -48,16 +50,18 @@ def scoring_query(spelling: Spelling, source: str, columns: Sequence[str] | None
         start = chain(spelling, steps, source, {f"kept_{j}": column for j, column in enumerate(row)})
         source, row = steps[-1].name, [f"kept_{j}" for j in range(len(row))]
     elif dialect.keeps_row == "struct":
-        packed = ROW if dialect.name == "duckdb" else f"STRUCT({ROW}.*)"
-        start, source, row = chain(spelling, steps, source, {"kept": packed}), steps[-1].name, ["kept.*"]
+        packed = f"STRUCT({ROW}.*)" if dialect.name == "spark" else ROW
+        row = ["(kept).*" if dialect.name == "postgres" else "kept.*"]
+        start, source = chain(spelling, steps, source, {"kept": packed}), steps[-1].name
     elif dialect.keeps_row == "lateral":
         source += "".join(_lateral(spelling, steps))
     elif dialect.keeps_row == "json":
         # SQLite has no lateral join, except with a function such as json_each. `quote` keeps every digit.
-        packed = laid_out("json_array(", with_commas([f"json(quote({score}))" for score in scores]), ")")
+        packed = laid_out("json_array(", with_commas([f"json(quote({spelling.formula(r)}))" for r in results]), ")")
         query = f"{chain(spelling, steps)}SELECT json_array({packed}){BREAK}FROM {steps[-1].name}"
         source += f"{BREAK}CROSS JOIN json_each({laid_out('(', [query], ')')}) scores"
         scores = [f"json_extract(scores.value, '$[{j}]')" for j in range(len(scores))]
+        scores[0] = labelled(scores[0], labels) if labels else scores[0]
     else:
         raise TreewrightError(
             f"For {dialect.title}, name the columns to keep beside the scores in {option('columns')}."
@@ -66,8 +70,6 @@ def scoring_query(spelling: Spelling, source: str, columns: Sequence[str] | None
         row = [
             f"{column} AS {dialect.quote(name)}" for column, name in zip(row, free_names(columns, names), strict=True)
         ]
-    if model.classes:
-        scores[0] = _label(spelling, scores[0])
     outputs = [f"{score} AS {dialect.quote(name)}" for score, name in zip(scores, names, strict=True)]
     return finished(_header(spelling) + start + _select([*row, *outputs], source))
 
@@ -92,7 +94,9 @@ def chain(spelling: Spelling, steps: list[Step], source: str = "", carried: dict
     tables, row = [], [f"{value} AS {name}" for name, value in (carried or {}).items()]
     for step in steps:
         passed = [", ".join([*row, *step.kept])] if row or step.kept else []
-        select = _select([*passed, *step.new], source, spelling.dialect.fence)
+        # PostgreSQL is quicker if it cleans a value only where a row's path needs it.
+        is_pasted = step.name == "tw_inputs" and spelling.dialect.name == "postgres" and len(steps) == 2
+        select = _select([*passed, *step.new], source, "" if is_pasted else spelling.dialect.fence)
         tables.append(f"{step.name} AS ({indented(select)}{BREAK})")
         source, row = step.name, list(carried or ())
     return f"WITH {(',' + BREAK).join(tables)}{BREAK}"
@@ -113,15 +117,10 @@ def _select(columns: list[str], source: str, fence: str = "") -> str:
     return BREAK.join(filter(None, lines))
 
 
-def _label(spelling: Spelling, answer: str) -> str:
-    """Turn the number of a class into the class."""
-    dialect, labels = spelling.dialect, []
-    for name in spelling.model.classes:
-        if isinstance(name, bool):
-            labels.append(str(int(name)) if dialect.name in ("tsql", "oracle") else str(name).upper())
-        else:
-            labels.append(dialect.string(name) if isinstance(name, str) else spelling.formula(name))
-    return laid_out(f"CASE {answer}", [f"WHEN {k} THEN {label}" for k, label in enumerate(labels)], "END", " ")
+def _label(spelling: Spelling, name: Level) -> str:
+    if isinstance(name, bool):
+        return str(int(name)) if spelling.dialect.name in ("tsql", "oracle") else str(name).upper()
+    return spelling.dialect.string(name) if isinstance(name, str) else spelling.formula(name)
 
 
 def _header(spelling: Spelling) -> str:
@@ -130,8 +129,7 @@ def _header(spelling: Spelling) -> str:
     lines = [f"Scores rows with a Treewright model, in {dialect.title}."]
     if model.tested:
         lines.append("tw_inputs reads the tested columns, with NULL for NaN and for a level that training never saw.")
-    if model.classes:
-        lines.append("Classes are numbered from 0, in the order of the probabilities.")
+    lines += remarks(model)
     if not dialect.is_tested:
         lines.append(f"Treewright does not run its tests on {dialect.title}. Compare some rows with predict.")
     return "".join(f"-- {line}{BREAK}" for line in lines)

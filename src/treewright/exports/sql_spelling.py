@@ -1,6 +1,6 @@
 """Formulas and conditions in SQL."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from treewright.data.dialects import Dialect
@@ -16,14 +16,13 @@ from treewright.exports.formulas import (
     Test,
     bisected,
 )
-from treewright.exports.inputs import comparisons, input_type, short_name, spellings_of
+from treewright.exports.inputs import TRUTHS, comparisons, input_type, retyped_levels, short_name, spellings_of
 from treewright.model.conditions import Condition
 from treewright.model.model import Model
 
 _WIDTH = 100
 #: A line break of the layout. Until the query is finished, it must not be taken for one in a user's text.
 BREAK = "\0"
-_TRUTHS = {False: ("false", "0", "False", "FALSE"), True: ("true", "1", "True", "TRUE")}
 
 
 def indented(text: str) -> str:
@@ -39,6 +38,10 @@ def laid_out(head: str, parts: list[str], tail: str = "", space: str = "") -> st
 
 def with_commas(parts: list[str]) -> list[str]:
     return [f"{part}," for part in parts[:-1]] + parts[-1:]
+
+
+def labelled(number: str, labels: Sequence[str]) -> str:
+    return laid_out(f"CASE {number}", [f"WHEN {k} THEN {label}" for k, label in enumerate(labels)], "END", " ")
 
 
 @dataclass
@@ -67,11 +70,18 @@ class Spelling:
 
     def reading(self, f: int, qualifier: str) -> str:
         """Return a feature's column as a double, a date, a time or exact text."""
-        kind, column = input_type(self.model.schema.features[f]), self.column(f, qualifier)
+        feature = self.model.schema.features[f]
+        kind, column = input_type(feature), self.column(f, qualifier)
         template = self.dialect.text if self.reads_text(f) else getattr(self.dialect, kind)
         if f in self.text_columns and not self.reads_text(f):
             template = template.replace("@", self.dialect.from_text[kind != "number"])
-        return template.replace("@", column)
+        value, dialect = template.replace("@", column), self.dialect
+        if f in self.text_columns or not dialect.is_not_text or not (retyped := retyped_levels(feature)):
+            return value
+        whens = [f"WHEN {dialect.level(text)} THEN {dialect.level(to)}" for to in retyped for text in retyped[to]]
+        typed = laid_out(f"CASE {value}", [*whens, f"ELSE {value}"], "END", " ")
+        arms = [f"WHEN {dialect.is_not_text.replace('@', column)} THEN {typed}", f"ELSE {value}"]
+        return laid_out("CASE", arms, "END", " ")
 
     def cleaned(self, f: int, qualifier: str) -> str:
         """Return `reading`, with NULL for a level that training never saw."""
@@ -100,7 +110,7 @@ class Spelling:
         feature, dialect = self.model.schema.features[f], self.dialect
         known: dict[Level, int] = spellings_of(feature)
         if input_type(feature) == "truth":
-            known = {text: code for level, code in known.items() for text in _TRUTHS[bool(level)]}
+            known = {text: code for level, code in known.items() for text in TRUTHS[bool(level)]}
         literals: list[list[str]] = [[] for _ in feature.levels]
         for value, code in [*known.items(), *self.extra_spellings.get(f, {}).items()]:
             is_text = self.reads_text(f)
@@ -145,12 +155,15 @@ class Spelling:
         is_infix = isinstance(formula, Arithmetic) and formula.operator in "+*/"
         return laid_out("(", [self.formula(formula)], ")") if is_infix else self.formula(formula)
 
-    def formula(self, formula: Formula) -> str:
+    def formula(self, formula: Formula, labels: Sequence[str] = ()) -> str:
+        """With `labels`, the formula gives the number of a class, and the SQL gives its label."""
         if isinstance(formula, Switch):
             formula = bisected(formula, 16 if self.dialect.name == "tsql" else 6)
         match formula:
             case Named():
-                return self.name(formula)
+                return labelled(self.name(formula), labels) if labels else self.name(formula)
+            case int() if labels:
+                return labels[formula]
             case Arithmetic("max" | "min" as extreme, operands):
                 function = extreme if self.dialect.name == "sqlite" else {"max": "GREATEST", "min": "LEAST"}[extreme]
                 return laid_out(f"{function}(", with_commas([*map(self.formula, operands)]), ")")
@@ -159,10 +172,10 @@ class Spelling:
                 is_short = sum(map(len, parts)) <= _WIDTH and not any(BREAK in part for part in parts)
                 return f"{' ' if is_short else BREAK}{operator} ".join(parts)
             case Cases(arms, otherwise):
-                whens = [f"WHEN {self.test(test)} THEN {self.formula(value)}" for test, value in arms]
-                return laid_out("CASE", [*whens, f"ELSE {self.formula(otherwise)}"], "END", " ")
+                whens = [f"WHEN {self.test(test)} THEN {self.formula(value, labels)}" for test, value in arms]
+                return laid_out("CASE", [*whens, f"ELSE {self.formula(otherwise, labels)}"], "END", " ")
             case Switch(key, listed, otherwise):
-                whens = [f"WHEN {number} THEN {self.formula(value)}" for number, value in listed.items()]
+                whens = [f"WHEN {number} THEN {self.formula(value, labels)}" for number, value in listed.items()]
                 value = self.formula(key) if isinstance(key, Named) else laid_out("(", [self.formula(key)], ")")
-                return laid_out(f"CASE {value}", [*whens, f"ELSE {self.formula(otherwise)}"], "END", " ")
+                return laid_out(f"CASE {value}", [*whens, f"ELSE {self.formula(otherwise, labels)}"], "END", " ")
         return str(formula) if isinstance(formula, int) else self.dialect.double(formula)
