@@ -13,7 +13,7 @@ from samples import FEATURES, public, random_table, references, repeated, struct
 from scipy import special, stats
 
 import treewright as tw
-from treewright.engine.interaction import bin_limits
+from treewright.engine.binning import bin_limits
 from treewright.engine.significance import fill_log_p
 from treewright.model.splits import CHI_SQUARE, F_TEST, LOG_P
 

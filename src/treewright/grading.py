@@ -1,10 +1,10 @@
 """How well a model does on rows that neither grew it nor chose its size."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from treewright.data.table import Table
 from treewright.engine.folds import deal_folds, deal_holdout
 from treewright.engine.job import Job
 from treewright.evaluation import evaluate, measure
@@ -55,6 +55,12 @@ def grade_by_refitting(job: Job, model: Model) -> Grade | None:
     return Grade("folds", len(held), figures) if is_quick else Grade("holdout", int(held.sum()), figures)
 
 
-def grade_on_table(model: Model, table: Table) -> Grade:
+def grade_on_spark(frame: Any, train: Callable[[Any], Model], seed: int) -> Grade | None:
+    """Train again without a share of a DataFrame's rows, and score those. Returns None if either part is empty."""
+    rest, held = frame.randomSplit([1 - _HOLDOUT, _HOLDOUT], seed)
+    return None if rest.isEmpty() or held.isEmpty() else grade_on_table(train(rest), held, "holdout")
+
+
+def grade_on_table(model: Model, table: Any, kind: Literal["training", "holdout", "test"] = "test") -> Grade:
     result = evaluate(model, table)
-    return Grade("test", round(result.n_rows), result.figures)
+    return Grade(kind, round(result.n_rows), result.figures)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright.algorithms import RECIPES
+from treewright.engine.binning import on_limits
 from treewright.engine.grower import Growth
 from treewright.engine.job import Job
 from treewright.engine.selection import Hearing
@@ -43,7 +44,8 @@ def rehear(job: Job, model: Model, nodes: Sequence[int] | np.ndarray) -> Reheari
     reached, owner = np.unique(node, return_inverse=True)
     growth = RECIPES[job.options.algorithm].growth(job)
     batch = job.batch(growth, rows, share * job.count[rows], owner, len(reached))
-    return Rehearing(reached, growth, batch, growth.choose.hear(batch, job.least_gain))
+    found = growth.choose.hear(batch, job.least_gain)
+    return Rehearing(reached, growth, batch, found._replace(splits=on_limits(found.splits, job.limits)))
 
 
 def describe_split(splits: Splits, s: int, words: Wording, with_name: bool) -> str:

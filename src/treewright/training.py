@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from treewright.algorithms import RECIPES, check_options, is_method, settle_task
+from treewright.algorithms import AUTO, RECIPES, check_options, is_method, settle_task
 from treewright.atomic import local_path
 from treewright.data.dataset import Dataset, prepare
 from treewright.data.matrix import Matrix
 from treewright.data.schema import Feature, Schema, spell
-from treewright.data.table import READ_OPTIONS, Table
+from treewright.data.table import READ_OPTIONS, Table, is_spark
+from treewright.engine.binning import binning_note, within_max_bins
 from treewright.engine.job import Job, Progress, Silent
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
@@ -26,6 +27,9 @@ from treewright.model.predictors import count_leaves, members_of
 from treewright.model.record import Record
 from treewright.model.tree import Tree
 from treewright.options import MAX_DEPTH, OWN_OPTIONS, VALIDATIONS, Options
+from treewright.spark import survey
+from treewright.spark.cluster import Cluster, refuse_reading, require_classic
+from treewright.spark.job import SparkJob, check_for_spark, job_on_cluster
 from treewright.workers import Workers
 
 _CELLS_FOR_RIVALS, _LEAVES_FOR_RIVALS = 250_000, 40
@@ -37,7 +41,7 @@ def train(data: Any, target: Any = None, **options: Any) -> Model:
     Parameters
     ----------
     data
-        A file name, an example such as `example:credit`, a Polars, pandas or Arrow table, or a NumPy array.
+        A file name, an example such as `example:credit`, a Polars, pandas, Arrow or Spark table, or a NumPy array.
     target
         The name of the column to predict, or its values. An example knows its own.
     **options
@@ -51,12 +55,28 @@ def train(data: Any, target: Any = None, **options: Any) -> Model:
     """
     reading = {name: options.pop(name) for name in READ_OPTIONS & options.keys()}
     checked = check_options(Options.of(options))
+    if is_spark(data):
+        return train_on_spark(data, target, checked, reading)
     return train_on(Table.of(data, **reading), target, checked, reading)
 
 
 def train_on(table: Table, target: Any, options: Options, reading: dict[str, Any] | None = None) -> Model:
     with open_job(table, target, options, reading=reading) as job:
         return with_rivals(job, fit(job), _CELLS_FOR_RIVALS)
+
+
+def train_on_spark(
+    frame: Any, target: Any, options: Options, reading: dict[str, Any], progress: Progress | None = None
+) -> Model:
+    refuse_reading(reading)
+    require_classic(frame, "Training")
+    options = check_for_spark(options)
+    table, reader, set_aside = survey.plan(frame, target, options, RECIPES[options.algorithm].keeps_blank_rows)
+    options = settle_task(options, reader.task, reader.target)
+    with Cluster(frame) as cluster:
+        found = survey.survey(cluster, frame, table, reader, set_aside, options)
+        job = job_on_cluster(cluster, found, *_settle_tables(found.data, options, table, None))
+        return fit(replace(job, progress=progress or Silent()))
 
 
 @contextmanager
@@ -79,6 +99,18 @@ def job_on(
     data: Dataset, options: Options, workers: Workers, table: Table, reading: dict[str, Any] | None = None
 ) -> Job:
     """Return the job for the rows that were encoded from `table`."""
+    options, validation_rows = _settle_tables(data, options, table, reading)
+    data, limits = within_max_bins(data, options.max_bins, workers) if options.max_bins else (data, {})
+    data = RECIPES[options.algorithm].prepare(data, options, workers)
+    is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
+    source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
+    return Job(data, source, options, data.count, data.weight, validation_rows=validation_rows, limits=limits)
+
+
+def _settle_tables(
+    data: Dataset, options: Options, table: Table, reading: dict[str, Any] | None
+) -> tuple[Options, Dataset | None]:
+    """Find the column of `first_split`, and read the validation table if there is one."""
     if options.first_split is not None:
         options = replace(options, first_split=table.find(options.first_split, "named in first_split"))
         if options.first_split not in data.schema.names:
@@ -95,10 +127,7 @@ def job_on(
         validation_rows = encode_like(
             data.schema, data.target, options, Table.of(other, **(reading or {}) if is_file else {})
         )
-    data = RECIPES[options.algorithm].prepare(data, options, workers)
-    is_nominal = np.array([feature.kind == "nominal" for feature in data.schema.features])
-    source = Source(data.matrix, is_nominal, data.y, len(data.target.levels), workers)
-    return Job(data, source, options, data.count, data.weight, validation_rows=validation_rows)
+    return options, validation_rows
 
 
 def encode_like(
@@ -132,9 +161,14 @@ def reopen_job(model: Model, table: Table) -> Iterator[Job]:
 def fit(job: Job) -> Model:
     """Run the algorithm's recipe."""
     recipe, data = RECIPES[job.options.algorithm], job.data
-    fitted = recipe.fit(job)
+    job = replace(job, notes=[])
+    if job.limits:
+        job.notes.append(binning_note(data.schema.names, job.limits, job.options.max_bins or 0))
+    fitted = job.fit_on_sample(recipe.fit) if isinstance(job, SparkJob) and recipe is AUTO else recipe.fit(job)
+    if isinstance(fitted.predictor, Tree):
+        fitted = fitted._replace(predictor=job.for_raw_values(fitted.predictor))
     settings = {name: _spell_keys(value) for name, value in job.options.given().items() if name != "n_jobs"}
-    notes = [*fitted.notes, *_notes(job, fitted)]
+    notes = [*job.notes, *fitted.notes, *_notes(job, fitted)]
     record = Record(recipe.title, settings, data.set_aside, data.left_out, notes, fitted.curve)
     return Model(data.schema, data.target.name, job.outcome, fitted.predictor, record)
 

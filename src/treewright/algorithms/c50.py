@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from treewright.algorithms.quinlan import Parts, Trial, recipe
-from treewright.engine.boosting import classify
+from treewright.data.matrix import Matrix
 from treewright.engine.grower import Growth, in_proportion
 from treewright.engine.impurity import ENTROPY
 from treewright.engine.job import Job
@@ -28,6 +28,8 @@ from treewright.engine.search import Search, make_criterion
 from treewright.engine.selection import Contest
 from treewright.engine.source import Weighing
 from treewright.engine.trimming import errors_of, merge_like_leaves, prune_within_budget, worth_keeping
+from treewright.model.outcome import Outcome
+from treewright.model.scoring import Scorer
 from treewright.model.tree import Tree
 
 #: A branch with less weight than this is empty.
@@ -75,7 +77,7 @@ def parts(job: Job, trial: Trial) -> Parts:
     def prune(tree: Tree) -> Tree:
         pessimism = Pessimism.of(job.options.confidence, source.n_classes, factors, tabulated=True)
         rule = Raising(LEAST_BRANCH, float(trial.least), True, REGROWN_BELOW * trial.is_first, True)
-        tree = prune_with_raising(job, tree, pessimism, rule, partial(job.regrow, growth))
+        tree = prune_with_raising(job, tree, pessimism, rule, growth)
         if outcome.costs is not None or trial.is_winnowing:
             return tree
         errors = training_errors(job, tree)
@@ -92,8 +94,12 @@ def training_errors(job: Job, tree: Tree) -> float:
     """Rows that are shared between leaves are judged by their blend, and not by their parts."""
     if not job.source.has_gaps[tree.splits.feature].any():
         return errors_of(tree)[tree.is_leaf].sum()
-    rows = job.count.nonzero()[0]
-    return job.weight[rows] @ (classify(job, tree, rows)[0] != job.data.y[rows])
+    return job.add_up(partial(_errors, replace(tree, is_smoothed=False), job.outcome))
+
+
+def _errors(tree: Tree, outcome: Outcome, matrix: Matrix, y: np.ndarray, weight: np.ndarray) -> float:
+    rows = weight.nonzero()[0]
+    return weight[rows] @ (Scorer(tree, outcome)(matrix, rows).answer != y[rows])
 
 
 C50 = recipe("C5.0", parts)

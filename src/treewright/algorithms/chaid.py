@@ -6,8 +6,9 @@ from functools import partial
 
 from treewright.algorithms.recipe import ALPHA, Recipe, impure_with_rows, sizes_for_tests
 from treewright.engine import impurity
+from treewright.engine.binning import binned
 from treewright.engine.grower import Growth, to_most_rows
-from treewright.engine.interaction import MergedCategories, binned, by_adjusted_p
+from treewright.engine.interaction import MergedCategories, by_adjusted_p
 from treewright.engine.job import Job
 from treewright.engine.merging import Merging
 from treewright.engine.search import Search, make_criterion

@@ -33,6 +33,9 @@ Language = Annotated[Literal["en", "zh"], Parameter(help="English or Chinese.")]
 Output = Annotated[str | None, Parameter(name=["--output", "-o"])]
 Training = Annotated[Options | None, Parameter(name="*", group="Training")]
 Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading a file")]
+Spark = Annotated[
+    str | None, Parameter(help="Run on this Spark master, such as local[*] or yarn. DATA is a Parquet path or a table.")
+]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from treewright.atomic import check_output
-from treewright.cli.app import Data, Json, Language, ModelFile, Output, Reading, Training, app, deliver, given
+from treewright.cli.app import Data, Json, Language, ModelFile, Output, Reading, Spark, Training, app, deliver, given
 from treewright.cli.terminal import ProgressBar, announcing_compilation, note
 from treewright.options import AlgorithmName, Options
 
@@ -21,6 +21,7 @@ def train(
     test: str | None = None,
     estimate: Annotated[bool, Parameter(negative="--no-estimate")] = True,
     lang: Language = "en",
+    spark: Spark = None,
     options: Training = None,
     reading: Reading = None,
 ) -> None:
@@ -41,7 +42,7 @@ def train(
     """
     from treewright.cli.fitting import train_and_tell
 
-    train_and_tell(data, target, options or Options(), given(reading), output, report, test, estimate, lang)
+    train_and_tell(data, target, options or Options(), given(reading), output, report, test, estimate, lang, spark)
 
 
 @app.command(sort_key=2)

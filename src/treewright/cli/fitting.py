@@ -1,6 +1,7 @@
 """The work of `train`: fit, grade, save, and say what was done."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from treewright import grading
@@ -10,8 +11,12 @@ from treewright.cli import summary
 from treewright.cli.terminal import ProgressBar, announcing_compilation, note
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, option
+from treewright.model.model import Model
+from treewright.model.record import Grade
 from treewright.options import Options
-from treewright.training import fit, open_job, with_rivals
+from treewright.spark import cluster
+from treewright.spark.job import check_for_spark
+from treewright.training import fit, open_job, train_on_spark, with_rivals
 
 _CELLS_FOR_RIVALS = 5_000_000
 
@@ -26,6 +31,7 @@ def train_and_tell(
     test: str | None,
     estimate: bool,
     lang: str,
+    spark: str | None = None,
 ) -> None:
     options, outputs = (
         check_options(Options.of(options.given())),
@@ -42,18 +48,14 @@ def train_and_tell(
                 f"{option('test')} must not be the same file as {name}: rows that shaped a tree cannot grade it."
             )
 
-    table, test_table = Table.of(data, **reading), None if test is None else Table.of(test, **reading)
-    with announcing_compilation(), ProgressBar() as bar, open_job(table, target, options, None, bar, reading) as job:
-        model, grades = fit(job), []
-        if outputs:
-            model = with_rivals(job, model, _CELLS_FOR_RIVALS)
-        if test_table is not None:
-            grades.append(grading.grade_on_table(model, test_table))
-        elif estimate and (grade := grading.grade_by_refitting(job, model)):
-            grades.append(grade)
-        model = replace(
-            model, record=replace(model.record, grades=[*grades, grading.grade_on_training_rows(job, model)])
+    if spark is None:
+        table, test_table = Table.of(data, **reading), None if test is None else Table.of(test, **reading)
+        model, notes = (
+            _train_in_memory(table, target, options, reading, test_table, estimate, bool(outputs)),
+            table.notes,
         )
+    else:
+        model, notes, test_table = _train_on_spark(spark, data, target, options, reading, test, estimate), (), None
     if report is not None:
         from treewright.reports import report as write_report
 
@@ -61,7 +63,7 @@ def train_and_tell(
     if output is not None:
         model.save(output)
     print(
-        summary.describe_data(model, table.notes),
+        summary.describe_data(model, notes),
         summary.describe_tree(model, lang),
         summary.describe_fit(model),
         sep="\n\n",
@@ -69,3 +71,48 @@ def train_and_tell(
     )
     for path in outputs:
         note(f"Saved {path}")
+
+
+def _graded(model: Model, *grades: Grade | None) -> Model:
+    return replace(model, record=replace(model.record, grades=[grade for grade in grades if grade]))
+
+
+def _train_in_memory(
+    table: Table,
+    target: str | None,
+    options: Options,
+    reading: dict[str, Any],
+    test: Table | None,
+    estimate: bool,
+    is_kept: bool,
+) -> Model:
+    with announcing_compilation(), ProgressBar() as bar, open_job(table, target, options, None, bar, reading) as job:
+        model, grade = fit(job), None
+        if is_kept:
+            model = with_rivals(job, model, _CELLS_FOR_RIVALS)
+        if test is not None:
+            grade = grading.grade_on_table(model, test)
+        elif estimate:
+            grade = grading.grade_by_refitting(job, model)
+        return _graded(model, grade, grading.grade_on_training_rows(job, model))
+
+
+def _train_on_spark(
+    master: str,
+    data: str,
+    target: str | None,
+    options: Options,
+    reading: dict[str, Any],
+    test: str | None,
+    estimate: bool,
+) -> Model:
+    check_for_spark(options)
+    with cluster.opened(master, data, reading) as frame, announcing_compilation(), ProgressBar() as bar:
+        test_frame = None if test is None else cluster.read(frame.sparkSession, test)
+        train = partial(train_on_spark, target=target, options=options, reading={}, progress=bar)
+        model, grade = train(frame), None
+        if test_frame is not None:
+            grade = grading.grade_on_table(model, test_frame)
+        elif estimate:
+            grade = grading.grade_on_spark(frame, train, options.random_state)
+        return _graded(model, grade, grading.grade_on_table(model, frame, "training"))

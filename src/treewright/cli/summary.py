@@ -41,7 +41,7 @@ def describe_data(model: Model, reading_notes: Sequence[str]) -> str:
     n_rows, sums = (first.n_rows[0], first.sums[0]) if isinstance(first, Tree) else (first.n_rows, first.sums)
     lines = [("File", text) for text in reading_notes]
     rows = [f"{n_rows:,.0f} used"]
-    if (n_held := record.grades[-1].n - round(n_rows)) > 0:
+    if (n_held := record.grades[-1].n - round(n_rows)) > 0 and record.curve and record.curve.method == "holdout":
         rows = [f"{n_rows:,.0f} grew the tree, and {n_held:,} more pruned it"]
     rows += [
         f"{role} from {printable(record.settings[role])}" for role in ("frequency", "weight") if role in record.settings

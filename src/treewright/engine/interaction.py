@@ -1,69 +1,16 @@
-"""The parts of CHAID's search: bins for numeric features, merged categories, and selection by adjusted p."""
-
-from dataclasses import replace
+"""The parts of CHAID's search: merged categories and selection by adjusted p."""
 
 import numpy as np
 
-from treewright.data.dataset import Dataset
-from treewright.data.matrix import Matrix
 from treewright.engine.merging import Merging, merge_categories
 from treewright.engine.search import LevelFinder, Offers
 from treewright.engine.selection import NO_SPLIT
-from treewright.jit import kernel
 from treewright.model.splits import LOG_P, PASS, UP_TO, Splits
 from treewright.ragged import offsets
-from treewright.workers import Workers
 
 #: Values of ln p this close are tied.
 LOG_P_TIE = 1e-9
 _LARGEST = float(np.finfo(float).max)
-
-
-def bin_limits(x: np.ndarray, count: np.ndarray | None, n_bins: int) -> np.ndarray:
-    """Return the largest value of each of SPSS's bins, which divide the mean ranks evenly. Empty bins vanish."""
-    if count is None:
-        x = np.sort(x)
-        x = x[: x.searchsorted(np.nan)]
-        rows_before = None
-    else:
-        order = x.argsort()[: np.count_nonzero(x == x)]
-        x, rows_before = x[order], offsets(count[order].astype(np.int64))
-    if not len(x):
-        return x
-    # A bin can only end at the value that holds a boundary's rank, or at the value before it.
-    n = len(x) if rows_before is None else int(rows_before[-1])
-    ranks = np.array([min(n, -(-edge * (n + 1) // n_bins)) for edge in range(1, n_bins + 1)])
-    holders = ranks - 1 if rows_before is None else rows_before.searchsorted(ranks) - 1
-    first, last = x.searchsorted(x[holders]), x.searchsorted(x[holders], side="right")
-    twice_mean_rank = first + last + 1 if rows_before is None else rows_before[first] + rows_before[last] + 1
-    is_below = [n_bins * rank < 2 * edge * (n + 1) for edge, rank in enumerate(twice_mean_rank.tolist(), 1)]
-    ends = np.where(is_below, last, first)
-    return np.unique(x[ends[ends > 0] - 1]).clip(-_LARGEST, _LARGEST)
-
-
-@kernel
-def _round_up(limits: np.ndarray, x: np.ndarray) -> None:
-    """Replace each known value by the limit of its bin."""
-    for i in range(len(x)):
-        low, n = 0, len(limits) - 1
-        while n > 0:
-            half = n >> 1
-            low += (n - half) * (x[i] > limits[np.uint64(low + half)])
-            n = half
-        x[i] = limits[np.uint64(low)] if x[i] == x[i] else np.nan
-
-
-def binned(data: Dataset, n_bins: int, workers: Workers) -> Dataset:
-    """Return the table with each numeric value rounded up to its bin's limit, so that cuts fall on the limits."""
-    values, count = np.empty(data.matrix.values.shape[::-1]), None if (data.count == 1).all() else data.count
-
-    def bin_column(f: int) -> None:
-        values[f] = data.matrix.values[:, f]
-        if not data.schema.features[f].has_levels and len(limits := bin_limits(values[f], count, n_bins)):
-            _round_up(limits, values[f])
-
-    workers.map(bin_column, range(len(values)), values.size)
-    return replace(data, matrix=Matrix.of(values.T))
 
 
 class MergedCategories(LevelFinder):

@@ -1,6 +1,7 @@
 """One fit: the rows, the options, and the settings that follow from both. Recipes and pruners work on a `Job`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
@@ -8,7 +9,9 @@ from typing import Protocol, Self
 import numpy as np
 
 from treewright.data.dataset import Dataset
+from treewright.data.matrix import Matrix
 from treewright.data.schema import Feature, match_levels
+from treewright.engine.binning import on_limits
 from treewright.engine.grower import Growth, grow
 from treewright.engine.source import Batch, Source
 from treewright.errors import TreewrightError, listing, option, suggest
@@ -45,6 +48,18 @@ class Job:
     progress: Progress = field(default_factory=Silent)
     validation_rows: Dataset | None = None
     """The user's own validation table."""
+    limits: dict[int, np.ndarray] = field(default_factory=dict)
+    """The limits of the bins, for each feature that `max_bins` has binned."""
+    notes: list[str] = field(default_factory=list)
+    """What the model's record must say of how the rows were handled."""
+
+    def in_memory(self) -> "Job | None":
+        """Return the job with its rows on this machine, or None if they are too many."""
+        return self
+
+    def add_up(self, measure: Callable[[Matrix, np.ndarray, np.ndarray], float]) -> float:
+        """Return the total over all rows of a measure that takes some rows, their targets and their weights."""
+        return measure(self.data.matrix, self.data.y, self.weight)
 
     def on_rows(self, count: np.ndarray, silent: bool = True) -> Self:
         return replace(self, count=count, progress=Silent() if silent else self.progress)
@@ -122,9 +137,15 @@ class Job:
     def grow(self, growth: Growth, counts: np.ndarray | None = None) -> Tree:
         """Grow a tree on the job's rows, or one for each line of `counts`."""
         counts = self.count[None] if counts is None else counts
-        roots, name = self.source.roots(counts, self.row_weight, growth.weighing), self.options.first_split
+        return self.grow_from(self.source.roots(counts, self.row_weight, growth.weighing), growth)
+
+    def grow_from(self, roots: Batch, growth: Growth) -> Tree:
+        forced = None if (name := self.options.first_split) is None else self.data.schema.names.index(name)
         growth = replace(growth, least_gain=max(growth.least_gain, self.least_gain))
-        return grow(roots, growth, None if name is None else self.data.schema.names.index(name), self.progress.advance)
+        return self.for_raw_values(grow(roots, growth, forced, self.progress.advance))
+
+    def for_raw_values(self, tree: Tree) -> Tree:
+        return replace(tree, splits=on_limits(tree.splits, self.limits)) if self.limits else tree
 
     def batch(self, growth: Growth, rows: np.ndarray, count: np.ndarray, nodes: np.ndarray, n_nodes: int) -> Batch:
         """Return a batch of any cases, each with its row, its count and its node."""

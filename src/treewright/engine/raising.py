@@ -2,19 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from treewright.engine import raising_walk as kernels
+from treewright.engine.grower import Growth
 from treewright.engine.job import Job
-from treewright.engine.pessimism import Pessimism
+from treewright.engine.pessimism import SLACK, Pessimism, pessimistic_errors
 from treewright.engine.raising_walk import ALL_OTHERS, GROWN, Draft, Pile, Raising, Rows
+from treewright.engine.trimming import worth_keeping
 from treewright.model.splits import ENDS_HERE, Splits
 from treewright.model.tree import Tree
 from treewright.ragged import offsets
 
 #: Grows a forest, given its cases' rows, row counts and roots, and the depth of each root.
 Regrower = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Tree]
+
+_NOT_RAISED = (
+    "The tree was pruned without subtree raising, which needs the distinct rows on one machine, and they are too many. "
+    "It may be larger than the tree that training in memory gives."
+)
 
 
 def _blank(n: int, n_classes: int) -> Draft:
@@ -99,10 +107,14 @@ def _with_levels(splits: Splits, owner: np.ndarray, level: np.ndarray, branch: n
 
 
 def prune_with_raising(
-    job: Job, tree: Tree, pessimism: Pessimism, rule: Raising, regrow: Regrower | None = None
+    job: Job, tree: Tree, pessimism: Pessimism, rule: Raising, regrowth: Growth | None = None
 ) -> Tree:
     """Send the job's rows down the tree, and from the bottom up replace each subtree by a leaf, or by its largest
-    child's subtree, where that is estimated to do about as well."""
+    child's subtree, where that is estimated to do about as well. Branches are grown afresh by `regrowth`."""
+    if (local := job.in_memory()) is None:
+        job.notes.append(_NOT_RAISED)
+        return tree.cut_back(worth_keeping(tree, pessimistic_errors(pessimism, tree.sums), SLACK))
+    job = local
     source, pruner, present = job.source, _Pruner(job, tree), job.count.nonzero()[0]
     rule = rule._replace(keeps_root=tree.is_root_forced)
     rows = Rows(source.matrix, job.data.y.astype(np.uint16), 1 / job.row_weight)
@@ -120,5 +132,5 @@ def prune_with_raising(
             pruner.make_room(1)
         elif wants == kernels.WANTS_CASES:
             pile, handed = _pile(2 * len(pile.row)), _pile(2 * len(handed.row))
-        elif regrow is not None:
-            pruner.regrow(handed, rows.rows_per_weight, regrow)
+        elif regrowth is not None:
+            pruner.regrow(handed, rows.rows_per_weight, partial(job.regrow, regrowth))

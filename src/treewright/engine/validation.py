@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,12 @@ def grow_resamples(job: Job, growth: Growth, metric: Metric) -> Iterator[tuple[T
     """Yield forests with a tree for each fold or bootstrap sample, and the losses of the rows that each lacks."""
     if growth.surrogates:
         growth = replace(growth, surrogates=replace(growth.surrogates, only_where_used=True))
+    return resample(job, growth, metric)
+
+
+@singledispatch
+def resample(job: Job, growth: Growth, metric: Metric) -> Iterator[tuple[Tree, Losses]]:
+    """Deal the rows and grow. A job whose rows are not in memory registers its own way."""
     drawn, held = (
         draw_bootstraps(job, n_resamples(job))
         if job.options.validation == "bootstrap"
@@ -62,6 +69,11 @@ def grow_and_hold_out(job: Job, growth: Growth, metric: Metric) -> tuple[Tree, L
     if (table := job.validation_rows) is not None:
         tree = job.grow(growth)
         return tree, measure_losses(tree, metric, table.matrix, table.y, (table.count * table.weight)[None])
+    return hold_out(job, growth, metric)
+
+
+@singledispatch
+def hold_out(job: Job, growth: Growth, metric: Metric) -> tuple[Tree, Losses]:
     held = deal_holdout(job, job.options.holdout or HOLDOUT)
     tree = job.grow(growth, job.count - held)
     return tree, measure_losses(tree, metric, job.data.matrix, job.data.y, held * job.row_weight)

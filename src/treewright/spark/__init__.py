@@ -1,0 +1,10 @@
+"""Training and scoring on Spark. docs/spark.md says what is exact, and what it costs.
+
+survey    passes over the DataFrame that learn the schema and the bins
+blocks    the rows as cached codes, and the tasks that executors run on them
+batch     the grower's batch of nodes, made from summed tallies
+job       a `Job` whose rows are on the cluster
+scoring   predict and evaluate
+cluster   sessions, jobs, and the release of what they hold
+
+"""

@@ -1,0 +1,223 @@
+"""The rows as blocks of codes, and the tasks that executors run on them.
+
+A task gets the tree so far and routes its rows from the root. It keeps nothing, so it is safe to run twice.
+"""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from treewright.data.matrix import Matrix
+from treewright.data.schema import Feature, Schema
+from treewright.data.table import Table
+from treewright.engine.metrics import Metric
+from treewright.engine.validation import Losses, measure_losses
+from treewright.errors import TreewrightError
+from treewright.jit import kernel
+from treewright.model.routing import land
+from treewright.model.tree import Tree
+from treewright.ragged import offsets
+from treewright.spark.cells import MEAN, ROWS, WEIGHT, add_cases
+from treewright.spark.survey import Reader
+
+
+class Block(NamedTuple):
+    codes: np.ndarray
+    """Features by rows: the place of the value among the feature's, with a gap after them all."""
+    y: np.ndarray
+    count: np.ndarray | None  # type: ignore[assignment]
+    weight: np.ndarray | None
+
+    def counts(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.count is None else self.count
+
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weight is None else self.weight
+
+
+#: A block with its partition and its place there, which seed its random draws.
+Keyed = tuple[tuple[int, int], Block]
+
+
+@kernel
+def _write_codes(limits: np.ndarray, x: np.ndarray, codes: np.ndarray) -> None:
+    """Write the place of the first limit that each value does not pass, or for a gap the number of limits."""
+    for i in range(len(x)):
+        low, n = 0, len(limits) - 1
+        while n > 0:
+            half = n >> 1
+            low += (n - half) * (x[i] > limits[np.uint64(low + half)])
+            n = half
+        codes[i] = low if x[i] == x[i] else len(limits)
+
+
+@kernel
+def _write_values(values: np.ndarray, codes: np.ndarray, x: np.ndarray) -> None:
+    for i in range(len(x)):
+        x[i] = values[codes[i]]
+
+
+@dataclass(frozen=True)
+class Codebook:
+    values: list[np.ndarray]
+    """For each feature, the value of each code. The last is NaN."""
+    n_classes: int
+    n_sums: int
+    """The length of a cell."""
+
+    def encode(
+        self, reader: Reader, schema: Schema, target: Feature, mean_weight: float, pieces: Iterable[Table]
+    ) -> Iterator[Block]:
+        both, dtype = (
+            Schema((*schema.features, target), schema.spellings),
+            np.min_scalar_type(max(map(len, self.values)) - 1),
+        )
+        for columns, count, weight, _ in map(reader, pieces):
+            if not len(columns[0]):
+                continue
+            table = Table.of(pl.DataFrame(columns))
+            with warnings.catch_warnings(action="ignore"):  # the survey has said all there is to say
+                *x, y = (
+                    both.encode_levels(feature, column, table)[0] if feature.has_levels else column.to_numpy()
+                    for feature, column in zip(both.features, columns, strict=True)
+                )
+            if np.isnan(y).any():
+                raise TreewrightError(CHANGED)
+            codes = np.empty((len(x), len(y)), dtype)
+            for values, column, own in zip(self.values, x, codes, strict=True):
+                column = np.ascontiguousarray(column).view()
+                column.flags.writeable = False
+                _write_codes(values[:-1], column, own)
+            y = y.astype(np.min_scalar_type(self.n_classes) if self.n_classes else float)
+            yield Block(codes, y, count, None if weight is None else np.maximum(weight / mean_weight, 1e-100))
+
+    def decode(self, codes: np.ndarray, tree: Tree | None = None) -> Matrix:
+        """Return the values of all features, or only of those that a tree tests."""
+        values = np.empty(codes.shape)
+        for f in range(len(codes)) if tree is None else np.unique(tree.splits.feature):
+            _write_values(self.values[f], codes[f], values[f])
+        return Matrix.of(values.T)
+
+
+CHANGED = "The DataFrame gave other rows when it was read again. Save or checkpoint it, and train on that."
+
+
+@dataclass(frozen=True)
+class Deal:
+    """Which copies of the rows grow each of `n` trees, and which are held out. The same block gets the same deal."""
+
+    method: str = "all"
+    n: int = 1
+    seed: int = 0
+    share: float = 0.0
+
+    def __call__(self, key: tuple[int, int], block: Block) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rng, count = np.random.default_rng([self.seed, *key]), block.counts()
+        left = count.astype(np.int64)
+        folds = rng.integers(self.n, size=len(left)) if self.method == "cv" and block.count is None else None
+        for k in range(self.n):
+            if self.method == "all":
+                yield count, count[:0]
+            elif self.method == "bootstrap":
+                drawn = rng.poisson(left)
+                yield drawn, np.where(left == 1, drawn == 0, rng.binomial(left, 1 / math.e))
+            else:
+                held = rng.binomial(left, self.share or 1 / (self.n - k)) if folds is None else folds == k
+                left -= held
+                yield count - held, held
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums the cases that end at some nodes of a forest, into lines by classes by sums.
+
+    The lines run by feature, then slot, then code. Without `by_feature` there is just one for each slot.
+    """
+
+    book: Codebook
+    deal: Deal
+    tree: Tree
+    slot: np.ndarray
+    """For each node, or -1 if its cases are not wanted."""
+    by_feature: bool = True
+    side: np.ndarray | None = None
+    """For each node, what stands for the class of its cases: 0, 1 or 2."""
+
+    def __call__(self, blocks: Iterable[Keyed]) -> Iterator[np.ndarray]:
+        book, n_slots, cells = self.book, int(self.slot.max()) + 1, None
+        width, n_sums = (max(1, book.n_classes), book.n_sums) if self.side is None else (3, min(2, book.n_sums))
+        n_codes = np.array([len(values) for values in book.values] if self.by_feature else [1])
+        edges, roots = offsets(n_codes * n_slots), set(self.tree.root[self.slot >= 0].tolist())
+        for key, block in blocks:
+            cells = np.zeros((edges[-1], width, n_sums)) if cells is None else cells
+            for rows, nodes, n_rows in self._cases(key, block, roots):
+                cases, slots = np.zeros((len(rows), n_sums)), self.slot[nodes]
+                cases[:, ROWS] = n_rows
+                if n_sums > WEIGHT:
+                    cases[:, WEIGHT] = n_rows * block.weights()[rows]
+                if n_sums > MEAN:
+                    cases[:, MEAN] = block.y[rows]
+                label = self.side[nodes] if self.side is not None else block.y[rows] if book.n_classes else 0
+                for f, n in enumerate(n_codes):
+                    if not f or n != n_codes[f - 1]:
+                        base = slots * (n * width) + label
+                    own = cells[edges[f] : edges[f + 1]].reshape(-1, n_sums)
+                    add_cases(block.codes[f], rows, base, width * self.by_feature, cases, own)
+        if cells is not None:
+            yield cells
+
+    def _cases(self, key: tuple[int, int], block: Block, roots: set[int]) -> Iterator[tuple[np.ndarray, ...]]:
+        matrix = self.book.decode(block.codes, self.tree)
+        for root, (count, _) in enumerate(self.deal(key, block)):
+            present = np.flatnonzero(count > 0)
+            for at, nodes, share in land(self.tree, matrix, present, root) if root in roots else ():
+                if not (is_wanted := self.slot[nodes] >= 0).all():
+                    at, nodes, share = at[is_wanted], nodes[is_wanted], share[is_wanted]
+                rows = present[at]
+                yield rows.astype(np.uint32), nodes, count[rows] * share
+
+
+def find_losses(book: Codebook, deal: Deal, forest: Tree, metric: Metric, blocks: Iterable[Keyed]) -> Iterator[Losses]:
+    for key, block in blocks:
+        weights = np.array([held for _, held in deal(key, block)]) * block.weights()
+        yield measure_losses(forest, metric, book.decode(block.codes, forest), block.y.astype(float), weights)
+
+
+def measure_rows(book: Codebook, measure: Callable[..., float], blocks: Iterable[Keyed]) -> Iterator[float]:
+    for _, block in blocks:
+        yield measure(book.decode(block.codes), block.y.astype(float), block.counts() * block.weights())
+
+
+def sample_rows(share: float, seed: int, blocks: Iterable[Keyed]) -> Iterator[list[Keyed]]:
+    for key, block in blocks:
+        kept = np.random.default_rng([seed, 1, *key]).random(len(block.y)) < share
+        yield [(key, Block(block.codes[:, kept], block.y[kept], block.counts()[kept], block.weights()[kept]))]
+
+
+def joined(blocks: Iterable[Block]) -> Block:
+    parts = zip(*((b.codes, b.y, b.counts(), b.weights()) for b in blocks), strict=True)
+    return Block(*(np.concatenate(part, axis=-1) for part in parts))
+
+
+def distinct(most: int, *blocks: Block | None) -> Block | None:
+    """Return the distinct rows of some blocks in a fixed order, with their counts, or None if there are over `most`."""
+    if any(block is None for block in blocks):
+        return None
+    codes, y, count, weight = joined(filter(None, blocks))
+    keys = pl.DataFrame([pl.Series(str(j), column) for j, column in enumerate([*codes, y, weight])])
+    merged = keys.with_columns(count=pl.Series(count)).group_by(keys.columns).sum().sort(keys.columns)
+    *columns, y, weight, count = (column.to_numpy() for column in merged)
+    return Block(np.array(columns), y, count, weight) if len(y) <= most else None
+
+
+def distinct_rows(most: int, blocks: Iterable[Keyed]) -> Iterator[Block | None]:
+    found: list[Block | None] = []
+    for _, block in blocks:
+        if (found := [distinct(most, *found, block)])[0] is None:
+            break
+    yield from found
