@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -36,17 +37,17 @@ def measure(title, url):
     sample = tw.read(url, query="SELECT * FROM bench_rows WHERE id <= 20000").drop("id")
 
     def timed(work):
-        """Dropping the last result is not timed."""
-        times = []
-        for _ in range(3):
-            times.append(best_time(work, most=1)[0])
-            run(url, "DROP TABLE bench_out")
-        return min(times)
+        elapsed, _ = best_time(work, most=1)
+        run(url, "DROP TABLE bench_out")
+        return elapsed
+
+    def copy_rows():
+        run(url, "CREATE TABLE bench_out AS SELECT * FROM bench_rows")
 
     for name, options in MODELS.items():
         model = tw.train(sample, "y", prune="none", max_leaf_nodes=30, **options)
-        copy = timed(lambda: run(url, "CREATE TABLE bench_out AS SELECT * FROM bench_rows"))
-        scoring = timed(lambda model=model: tw.predict_into(model, url, table="bench_rows", into="bench_out"))
+        score_rows = partial(tw.predict_into, model, url, table="bench_rows", into="bench_out")
+        copy, scoring = map(min, zip(*[(timed(copy_rows), timed(score_rows)) for _ in range(4)], strict=True))
         line(title, name, model.n_leaves, seconds(copy), seconds(scoring), f"{scoring / copy:.1f}")
     run(url, "DROP TABLE bench_rows")
 

@@ -128,7 +128,7 @@ def _header(spelling: Spelling) -> str:
     model, dialect = spelling.model, spelling.dialect
     lines = [f"Scores rows with a Treewright model, in {dialect.title}."]
     if model.tested:
-        lines.append("tw_inputs reads the tested columns, with NULL for NaN and for a level that training never saw.")
+        lines.append("tw_inputs reads the tested columns. NaN and a level that training never saw count as NULL.")
     lines += remarks(model)
     if not dialect.is_tested:
         lines.append(f"Treewright does not run its tests on {dialect.title}. Compare some rows with predict.")

@@ -57,6 +57,7 @@ class Spelling:
     inline_from: str | None = None
     """If set, each condition reads its column itself, with this qualifier, and not a first step's cleaned value."""
     _known: dict[int, list[list[str]]] = field(default_factory=dict, init=False)
+    _tested_for_null: set[int] = field(default_factory=set, init=False)
 
     def column(self, f: int, qualifier: str) -> str:
         name = self.columns.get(f, self.model.schema.names[f])
@@ -84,9 +85,9 @@ class Spelling:
         return laid_out("CASE", arms, "END", " ")
 
     def cleaned(self, f: int, qualifier: str) -> str:
-        """Return `reading`, with NULL for a level that training never saw."""
+        """Return `reading`, with NULL for an unseen level if one of the conditions spelled so far looks for NULL."""
         value, n_levels = self.reading(f, qualifier), len(self.model.schema.features[f].levels)
-        if not n_levels:
+        if f not in self._tested_for_null:
             return value
         return laid_out("CASE", [f"WHEN {self.among(value, f, range(n_levels))}", f"THEN {value}"], "END", " ")
 
@@ -125,6 +126,7 @@ class Spelling:
             return "AND", [self.among(value, f, condition.codes) if condition.codes else "1 = 0"]
         if condition.codes is not None:
             if self.inline_from is None:
+                self._tested_for_null.add(f)
                 return "OR", [*([self.among(value, f, condition.codes)] if condition.codes else []), f"{value} IS NULL"]
             others = set(range(len(feature.levels))) - condition.codes
             return "OR", [self.among(value, f, others, negated=True), f"{value} IS NULL"] if others else ["1 = 1"]
