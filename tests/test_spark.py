@@ -147,6 +147,15 @@ def test_columns_are_read_as_in_memory(spark):
 
 
 @slow
+def test_identifiers_are_set_aside_and_spellings_merged(spark):
+    table = random_table(0, n=100).with_row_index("customer_id").cast({"customer_id": pl.Int32})
+    shouted = pl.when(pl.col("customer_id") < 20).then(pl.col("kind").str.to_uppercase()).otherwise("kind")
+    table = table.with_columns(name="n" + pl.col("customer_id").cast(pl.String), kind=shouted)
+    model = check(on_spark(spark, table), table, algorithm="id3", max_depth=2, spellings="merge")
+    assert list(model.record.set_aside) == ["customer_id", "name"]
+
+
+@slow
 @pytest.mark.parametrize("validation", ["cv", "holdout", "bootstrap"])
 def test_validation_finds_the_real_splits(spark, validation):
     rng = np.random.default_rng(0)

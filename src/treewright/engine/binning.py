@@ -17,6 +17,7 @@ from treewright.workers import Workers
 _LARGEST = float(np.finfo(float).max)
 #: A histogram has up to this many cells for each bin that is wanted.
 _CELLS_FOR_A_BIN = 64
+_ABREAST = 1024
 
 
 def bin_limits(x: np.ndarray, count: np.ndarray | None, n_bins: int) -> np.ndarray:
@@ -42,15 +43,42 @@ def bin_limits(x: np.ndarray, count: np.ndarray | None, n_bins: int) -> np.ndarr
 
 
 @kernel
-def round_up(limits: np.ndarray, x: np.ndarray) -> None:
-    """Replace each known value by the limit of its bin."""
-    for i in range(len(x)):
-        low, n = 0, len(limits) - 1
+def _write_codes(limits: np.ndarray, x: np.ndarray, codes: np.ndarray) -> None:
+    """A binary search from codes of 0. A run of values takes each step together, so that none waits for another."""
+    for first in range(0, len(x), _ABREAST):
+        low, high, n = np.uint64(first), np.uint64(min(first + _ABREAST, len(x))), len(limits) - 1
         while n > 0:
-            half = n >> 1
-            low += (n - half) * (x[i] > limits[np.uint64(low + half)])
-            n = half
-        x[i] = limits[np.uint64(low)] if x[i] == x[i] else np.nan
+            half, step = np.uint32(n >> 1), np.uint32(n - (n >> 1))
+            for i in range(low, high):
+                codes[i] += step * np.uint32(x[i] > limits[codes[i] + half])
+            n >>= 1
+        for i in range(low, high):
+            if x[i] != x[i]:
+                codes[i] = len(limits)
+
+
+def bin_codes(limits: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return the place of the first limit that each value does not pass, or for a gap the number of limits."""
+    x, codes = np.ascontiguousarray(x).view(), np.zeros(len(x), np.uint32)
+    x.flags.writeable = False
+    _write_codes(limits, x, codes)
+    return codes
+
+
+@kernel
+def _join_cells(low: np.ndarray, high: np.ndarray, count: np.ndarray, shift: int, cells: np.ndarray) -> int:
+    """Write to `cells` the runs that agree but for `shift` bits. Returns their number, or -1 if they do not fit."""
+    n, i, dropped = 0, 0, np.uint64(shift)
+    while i < len(low):
+        if n == cells.shape[1]:
+            return -1
+        key, top, total = np.float64(low[i]).view(np.uint64) >> dropped, high[i], 0.0
+        cells[0, n] = low[i]
+        while i < len(low) and np.float64(low[np.uint64(i)]).view(np.uint64) >> dropped == key:
+            top, total, i = max(top, high[np.uint64(i)]), total + count[np.uint64(i)], i + 1
+        cells[1, n], cells[2, n] = top, total
+        n += 1
+    return n
 
 
 class Histogram(NamedTuple):
@@ -67,15 +95,20 @@ class Histogram(NamedTuple):
     n_bins: int
 
     @classmethod
-    def of(cls, x: np.ndarray, count: np.ndarray | None, n_bins: int, within: Self | None = None) -> Self:
-        """Count all the known values, or those in the crowded cells of an earlier histogram."""
+    def of(
+        cls, x: np.ndarray, count: np.ndarray | None, n_bins: int, within: Self | None = None, shift: int = 0
+    ) -> Self:
+        """Count all the known values, or those in the crowded cells of an earlier histogram.
+
+        A `shift` that other rows of the column have needed saves searching for it.
+        """
         if within is not None:
             cell = within.high.searchsorted(x)
             x = np.where(np.append(within.crowded, False)[cell], x, np.nan)
         order = None if count is None else x.argsort()
         x = np.sort(x) if order is None else x[order]
         x = x[: x.searchsorted(np.nan)] + 0.0
-        return cls(x, x, np.ones(len(x)) if count is None else count[order][: len(x)], 0, n_bins)._merged()
+        return cls(x, x, np.ones(len(x)) if count is None else count[order][: len(x)], shift, n_bins)._merged()
 
     @classmethod
     def _joined(cls, a: Self, b: Self) -> Self:
@@ -87,17 +120,14 @@ class Histogram(NamedTuple):
         return self._joined(self, other)._merged()
 
     def _merged(self) -> Self:
-        if not len(self.low):
-            return self
-        bits = self.low.view(np.uint64)
-        change, shift, enough = bits[1:] ^ bits[:-1], self.shift, 63
-        while shift < enough:
-            middle = (shift + enough) // 2
-            fits = np.count_nonzero(change >= 1 << middle) < _CELLS_FOR_A_BIN * self.n_bins
-            shift, enough = (shift, middle) if fits else (middle + 1, enough)
-        first = np.append(0, np.flatnonzero(change >= 1 << shift) + 1)
-        high, count = np.maximum.reduceat(self.high, first), np.add.reduceat(self.count, first)
-        return type(self)(self.low[first], high, count, shift, self.n_bins)
+        cells = np.empty((3, min(len(self.low), _CELLS_FOR_A_BIN * self.n_bins)))
+        given, shift, enough = (self.low, self.high, self.count), self.shift, 63
+        if (n := _join_cells(*given, shift, cells)) < 0:
+            while shift < enough:
+                middle = (shift + enough) // 2
+                shift, enough = (middle + 1, enough) if _join_cells(*given, middle, cells) < 0 else (shift, middle)
+            n = _join_cells(*given, shift, cells)
+        return type(self)(cells[0, :n], cells[1, :n], cells[2, :n], shift, self.n_bins)
 
     @property
     def crowded(self) -> np.ndarray:
@@ -130,7 +160,7 @@ def _rounded(
     def bin_column(f: int) -> None:
         values[f] = data.matrix.values[:, f]
         if not data.schema.features[f].has_levels and len(limits := find(f, values[f], count)):
-            round_up(limits, values[f])
+            np.append(limits, np.nan).take(bin_codes(limits, values[f]), out=values[f], mode="clip")
 
     workers.map(bin_column, range(len(values)), values.size)
     return replace(data, matrix=Matrix.of(values.T))

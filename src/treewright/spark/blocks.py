@@ -15,6 +15,7 @@ import polars as pl
 from treewright.data.matrix import Matrix
 from treewright.data.schema import Feature, Schema
 from treewright.data.table import Table
+from treewright.engine.binning import bin_codes
 from treewright.engine.metrics import Metric
 from treewright.engine.validation import Losses, measure_losses
 from treewright.errors import TreewrightError
@@ -42,18 +43,6 @@ class Block(NamedTuple):
 
 #: A block with its partition and its place there, which seed its random draws.
 Keyed = tuple[tuple[int, int], Block]
-
-
-@kernel
-def _write_codes(limits: np.ndarray, x: np.ndarray, codes: np.ndarray) -> None:
-    """Write the place of the first limit that each value does not pass, or for a gap the number of limits."""
-    for i in range(len(x)):
-        low, n = 0, len(limits) - 1
-        while n > 0:
-            half = n >> 1
-            low += (n - half) * (x[i] > limits[np.uint64(low + half)])
-            n = half
-        codes[i] = low if x[i] == x[i] else len(limits)
 
 
 @kernel
@@ -88,11 +77,7 @@ class Codebook:
                 )
             if np.isnan(y).any():
                 raise TreewrightError(CHANGED)
-            codes = np.empty((len(x), len(y)), dtype)
-            for values, column, own in zip(self.values, x, codes, strict=True):
-                column = np.ascontiguousarray(column).view()
-                column.flags.writeable = False
-                _write_codes(values[:-1], column, own)
+            codes = np.array([bin_codes(own[:-1], column) for own, column in zip(self.values, x, strict=True)], dtype)
             y = y.astype(np.min_scalar_type(self.n_classes) if self.n_classes else float)
             yield Block(codes, y, count, None if weight is None else np.maximum(weight / mean_weight, 1e-100))
 

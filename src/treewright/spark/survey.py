@@ -107,7 +107,7 @@ class Findings:
 
 def _find(reader: Reader, n_bins: int, within: dict[str, Histogram], pieces: Iterable[Table]) -> Iterator[Findings]:
     """Survey every column, or only the crowded cells of the histograms `within`."""
-    total = None
+    total: Findings | None = None
     for columns, count, weight, left_out in map(reader, pieces):
         found: dict[str, Any] = {}
         gaps: Counter[str] = Counter()
@@ -116,7 +116,8 @@ def _find(reader: Reader, n_bins: int, within: dict[str, Histogram], pieces: Ite
                 found[name] = Counter(dict(column.drop_nulls().alias("level").value_counts().iter_rows()))
                 gaps[name] = column.null_count() + any(isinstance(x, str) and x.isspace() for x in found[name])
             else:
-                found[name] = Histogram.of(x := column.to_numpy(), count, n_bins, within.get(name))
+                shift = total.columns[name].shift if total else 0
+                found[name] = Histogram.of(x := column.to_numpy(), count, n_bins, within.get(name), shift)
                 gaps[name] = int(np.isnan(x).sum())
         count = np.ones(len(columns[0])) if count is None else count
         weight = np.ones(len(count)) if weight is None else weight
@@ -156,6 +157,7 @@ def plan(frame: Any, target: Any, options: Options, keeps_blank_rows: bool) -> t
     kinds |= dict.fromkeys({*roles.nominal, *huge} & kinds.keys(), "nominal")
     kinds |= dict.fromkeys(roles.ordinal.keys() & kinds.keys(), "ordinal")
     set_aside |= dict.fromkeys(identifiers, "looks like an identifier")
+    set_aside = {name: set_aside[name] for name in kinds if name in set_aside}
     used = {name: kind for name, kind in kinds.items() if kind and name not in set_aside}
     if not used:
         reasons = "; ".join(f"{name!r} {reason}" for name, reason in set_aside.items())
