@@ -29,8 +29,12 @@ def public(name):
     """Return a public table, with its target as `y`, from the folder `data` of $TREEWRIGHT_SHARED."""
     folder = Path(os.environ.get("TREEWRIGHT_SHARED", "../shared")) / "data"
     about = json.loads((folder / "index.json").read_text("utf-8"))[name]
-    table = pl.read_csv(folder / f"{name}.csv", infer_schema=False).rename({about["target"]: "y"})
-    text = {*about["nominal"], *(["y"] if about["task"] == "classification" else [])}
+    table = pl.read_csv(folder / f"{name}.csv", infer_schema=False)
+    table = table.rename(lambda column: "y" if column == about["target"] else column.replace("y", "y_"))
+    text = {
+        *(column.replace("y", "y_") for column in about["nominal"]),
+        *(["y"] if about["task"] == "classification" else []),
+    }
     return table.cast({column: pl.Float64 for column in table.columns if column not in text})
 
 

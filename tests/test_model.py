@@ -199,3 +199,14 @@ def test_random_bytes_in_a_file_are_refused_or_harmless(saved, data):
     except tw.TreewrightError:
         return
     assert 0 <= nodes.min() <= nodes.max() <= 2 * model.n_leaves
+
+
+@pytest.mark.parametrize(("algorithm", "n_classes"), MODELS)
+def test_one_row_as_a_dict_is_scored_as_in_a_table(algorithm, n_classes):
+    model, new = fitted(1, algorithm, n_classes)
+    assert pl.concat(map(model.predict_table, new.to_dicts())).equals(model.predict_table(new))
+
+
+def test_a_notebook_shows_a_tree_as_a_picture():
+    assert cart_tree("example:loan", prune="none")._repr_svg_().startswith("<svg")
+    assert tw.train("example:loan", algorithm="c50", ruleset=True)._repr_svg_() is None

@@ -211,3 +211,9 @@ def test_a_frequency_is_that_many_rows(prune, validation):
 def test_a_combination_without_meaning_is_refused(options, message):
     with pytest.raises(tw.TreewrightError, match=message):
         tw.train("example:credit", algorithm="cart", **options)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_perfect_fit_is_kept(seed):
+    X = np.random.default_rng(seed).integers(0, 2, size=(400, 2))
+    assert tw.train(X, X @ [0.1, 5], algorithm="cart", task="regression").n_leaves == 4

@@ -100,12 +100,20 @@ def move_cases(old: Cases, moves: Moves, cursor: np.ndarray, new: Cases, first_n
 
 @kernel
 def sum_targets(
-    cases: Cases, edges: np.ndarray, n_classes: int, n_rows: np.ndarray, sums: np.ndarray, first: int, last: int
+    cases: Cases,
+    edges: np.ndarray,
+    n_classes: int,
+    n_rows: np.ndarray,
+    sums: np.ndarray,
+    label: np.ndarray,
+    first: int,
+    last: int,
 ) -> None:
     """Write the rows and the target's sums of the nodes whose cases are `edges[t]:edges[t + 1]`.
 
     The sums are the class weights. In regression they are the weight, the weighted sums of d and d squared, and the
     centre from which the distances d are taken: the node's first target, so that a pure node has no spread at all.
+    Unless `label` is empty, the classes are copied to it.
     """
     for t in range(first, last):
         low, high = np.uint64(edges[t]), np.uint64(edges[t + 1])
@@ -114,6 +122,8 @@ def sum_targets(
             for case in range(low, high):
                 rows += cases.n_rows[case]
                 sums[t, np.uint32(cases.pair[case, TARGET])] += cases.pair[case, MASS]
+            for case in range(low, high if len(label) else low):
+                label[case] = cases.pair[case, TARGET]
         elif low < high:
             centre = cases.pair[low, TARGET]
             for case in range(low, high):
@@ -128,26 +138,35 @@ def sum_targets(
 
 @subkernel
 def _deal_in_two(
-    old: np.ndarray, low: int, high: int, new_case: np.ndarray, middle: int, new: np.ndarray, left: int, right: int
+    old: np.ndarray,
+    low: int,
+    high: int,
+    new_case: np.ndarray,
+    middle: int,
+    new: np.ndarray,
+    left: int,
+    right: int,
+    has_ties: bool,
 ) -> int:
     """Deal entries to two children with no jump that depends on the data, and return how many went left.
 
     A flag is owed to both children until each has had an entry since it was raised.
     """
-    at_left, at_right, first_right = np.uint64(left), np.uint64(right), np.uint64(middle)
+    at_left, first_right, final = np.uint64(left), np.uint64(middle), np.uint64(len(old) - 1)
+    both = np.uint64(left + right - low)  # at entry i, the two cursors add up to this and i
     owed_left = owed_right = np.uint64(0)
-    final = np.uint64(len(old) - 1)
     for i in range(np.uint64(low), np.uint64(high)):
         prefetch(new_case, old[min(i + AHEAD, final)] >> _U1)
-        entry = np.uint64(old[i])
+        entry, flag = np.uint64(old[i]), _U1
         case = np.uint64(new_case[entry >> _U1])
         goes_left = (case - first_right) >> np.uint64(63)
-        goes_right = goes_left ^ _U1
-        flag_left, flag_right = (owed_left | entry) & goes_left, (owed_right | entry) & goes_right
-        owed_left, owed_right = (owed_left | entry) & goes_right, (owed_right | entry) & goes_left
-        new[at_right ^ ((at_left ^ at_right) & -goes_left)] = case << _U1 | flag_left | flag_right
+        if has_ties:
+            goes_right = goes_left ^ _U1
+            flag = (owed_left | entry) & goes_left | (owed_right | entry) & goes_right
+            owed_left, owed_right = (owed_left | entry) & goes_right, (owed_right | entry) & goes_left
+        at_right = both + i - at_left
+        new[at_right ^ ((at_left ^ at_right) & -goes_left)] = case + case + flag
         at_left += goes_left
-        at_right += goes_right
     return int(np.int64(at_left)) - left
 
 
@@ -157,6 +176,7 @@ def deal_entries(
     old_bounds: np.ndarray,
     moves: Moves,
     is_open: np.ndarray,
+    has_ties: np.ndarray,
     new: np.ndarray,
     bounds: np.ndarray,
     latest: np.ndarray,
@@ -182,9 +202,11 @@ def deal_entries(
                 low, high = old_bounds[j, t, part - 1], old_bounds[j, t, part]
                 if last - first == 2 and not n_shared:
                     left, right = bounds[j, first, STOP], bounds[j, first + 1, STOP]
-                    n_left = _deal_in_two(
-                        old, low, high, moves.new_case, moves.child_start[first + 1], new, left, right
-                    )
+                    middle = moves.child_start[first + 1]
+                    if has_ties[j] or part == STOP:  # each call is compiled for its own constant
+                        n_left = _deal_in_two(old, low, high, moves.new_case, middle, new, left, right, np.bool_(True))
+                    else:
+                        n_left = _deal_in_two(old, low, high, moves.new_case, middle, new, left, right, np.bool_(False))
                     bounds[j, first, STOP], bounds[j, first + 1, STOP] = left + n_left, right + high - low - n_left
                 else:
                     for i in range(low, high):

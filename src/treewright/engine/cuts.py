@@ -34,7 +34,7 @@ N_CUT_COLUMNS = 6
 
 _U1 = np.uint64(1)
 _BLOCK_LEFT, _BLOCK_EXCESS, _BLOCK_CEILING = range(3)  # columns of `blocks`
-#: A block holds at least this many entries, and a node with up to three blocks' worth is one block.
+#: A block holds at least this many entries.
 SHORTEST_BLOCK = 16
 
 
@@ -55,6 +55,20 @@ class _Window(NamedTuple):
 def _look_ahead(e: Entries, i: np.uint64) -> None:
     """Fetch the case of a later entry. In a large node, cases lie far apart in memory."""
     prefetch(e.targets.pair, e.entries[min(i + AHEAD, np.uint64(len(e.entries) - 1))] & ~_U1)
+
+
+@subkernel
+def _case(e: Entries, i: np.uint64) -> tuple[float, float]:
+    """Return the mass and the target of an entry."""
+    case = e.entries[i] >> _U1
+    if len(e.targets.label):
+        return 1.0, float(e.targets.label[case])
+    return e.targets.pair[case, MASS], e.targets.pair[case, TARGET]
+
+
+@subkernel
+def _size(e: Entries, i: int) -> float:
+    return 1.0 if len(e.targets.label) else e.targets.size[e.entries[np.uint64(i)] >> _U1]
 
 
 @subkernel
@@ -99,23 +113,31 @@ def _scan_sums(
         excess, mean = (0.5 - mean) * mass / 2, 0.5
     first, last = window.first, window.last
     for at in range(window.start, first):
-        case = entries[np.uint64(at + window.turn * (at < window.low))] >> _U1
-        left += pair[case, MASS]
-        excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+        w, y = _case(e, np.uint64(at + window.turn * (at < window.low)))
+        left += w
+        excess += w * (y - centre - mean)
     length = max(SHORTEST_BLOCK, min(int(math.sqrt(last - first)) >> 2, 128))
-    if last - first <= 3 * SHORTEST_BLOCK:
-        length = 3 * SHORTEST_BLOCK
     n_blocks, likeliest = 0, 0
     for start in range(first, last, length):
         lightest, largest = left, abs(excess)
         blocks[n_blocks, _BLOCK_LEFT], blocks[n_blocks, _BLOCK_EXCESS] = left, excess
-        for i in range(np.uint64(start), np.uint64(min(start + length, last))):
-            _look_ahead(e, i)
-            n_cuts += entries[i] & _U1
-            largest = max(largest, abs(excess))
-            case = entries[i] >> _U1
-            left += pair[case, MASS]
-            excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+        begin, end = np.uint64(start), np.uint64(min(start + length, last))
+        if len(e.targets.label):  # counting is enough: the excess is furthest out if either class comes first
+            n_second = np.uint64(0)
+            for i in range(begin, end):
+                n_cuts += entries[i] & _U1
+                n_second += e.targets.label[entries[i] >> _U1]
+            n, up = float(np.int64(end - begin)), np.int64(n_second) * (1 - mean)
+            down = (n - np.int64(n_second)) * mean
+            left, excess, largest = left + n, excess + up - down, max(excess + up, down - excess)
+        else:
+            for i in range(begin, end):
+                _look_ahead(e, i)
+                n_cuts += entries[i] & _U1
+                largest = max(largest, abs(excess))
+                case = entries[i] >> _U1
+                left += pair[case, MASS]
+                excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
         blocks[n_blocks, _BLOCK_CEILING] = _ceiling(code, mass, mean, lightest, left, largest)
         if blocks[n_blocks, _BLOCK_CEILING] > blocks[likeliest, _BLOCK_CEILING]:
             likeliest = n_blocks
@@ -142,9 +164,9 @@ def _scan_sums(
                     if gain > bar:
                         best, best_gain, best_left, best_excess = int(np.int64(i)), max(gain, 0.0), left, excess
                         bar = best_gain * (1 + TIE) + noise
-                case = entries[i] >> _U1
-                left += pair[case, MASS]
-                excess += pair[case, MASS] * (pair[case, TARGET] - centre - mean)
+                w, y = _case(e, i)
+                left += w
+                excess += w * (y - centre - mean)
         if turn < 0:  # an earlier cut that only ties with this one must still win
             bar = best_gain * (1 - TIE) - noise
     return best, best_gain, best_left, best_excess, int(np.int64(n_cuts))
@@ -155,7 +177,7 @@ def _scan_classes(
     e: Entries, rule: Criterion, window: _Window, mass: float, noise: float, work: np.ndarray
 ) -> tuple[int, float, float, float, int]:
     """More than two classes: an entry changes only its own class's terms. Returns what `_scan_sums` does."""
-    pair, logs = e.targets.pair, rule.logs
+    logs = rule.logs
     left, left_terms, right_terms, n_cuts = 0.0, 0.0, 0.0, 0
     for k in range(work.shape[1]):
         total = work[TOTAL, k]
@@ -166,7 +188,8 @@ def _scan_classes(
     best, best_gain, best_left, bar = -1, -1.0, 0.0, -1.0
     for i in range(window.start, window.last):
         at = np.uint64(i + window.turn * (i < window.low))
-        _look_ahead(e, at)
+        if not len(e.targets.label):
+            _look_ahead(e, at)
         entry = e.entries[at]
         if i >= window.first and entry & 1:
             right, n_cuts = max(mass - left, 1e-16 * mass), n_cuts + 1
@@ -179,7 +202,8 @@ def _scan_classes(
             if gain > bar:
                 best, best_gain, best_left = i, max(gain, 0.0), left
                 bar = best_gain * (1 + TIE) + noise
-        w, label = pair[entry >> _U1, MASS], np.uint32(pair[entry >> _U1, TARGET])
+        w, y = _case(e, at)
+        label = np.uint32(y)
         here = work[LEFT, label] + w
         there = work[TOTAL, label] - here
         work[LEFT, label] = here
@@ -225,9 +249,9 @@ def find_cuts(
             for k in range(work.shape[1]):
                 work[TOTAL, k] = cases.totals[t, k]
             for i in range(high, stop):
-                w, y = cases.pair[entries[i] >> 1, MASS], cases.pair[entries[i] >> 1, TARGET]
+                w, y = _case(e, np.uint64(i))
                 if places_gaps:
-                    gap_size += cases.size[entries[i] >> 1]
+                    gap_size += _size(e, i)
                     continue
                 gap_mass += w
                 work[TOTAL, np.int64(y) if cases.n_classes else 0] -= w
@@ -243,12 +267,12 @@ def find_cuts(
                 # A cut falls before an entry, and those from `first` up to `last` leave enough on both sides.
                 first, last, size = low, end + 1, gap_size * gaps_go_low
                 while first < end and (size < least or first == low):
-                    size += cases.size[entries[np.uint64(first)] >> _U1]
+                    size += _size(e, first)
                     first += 1
                 size = 0.0
                 while last > first and size < least:
                     last -= 1
-                    size += cases.size[entries[np.uint64(last - 1)] >> _U1]
+                    size += _size(e, last - 1)
                 if last <= first or not mass > 0:
                     continue
 

@@ -34,6 +34,8 @@ class Targets(NamedTuple):
     """0 in regression."""
     spread: np.ndarray = np.empty(0)
     """In regression, the sum of squares within each cell of a tally. Empty for rows, which have none."""
+    label: np.ndarray = np.empty(0, np.uint8)
+    """If every case has mass and size 1, the classes again, a byte each, which stay in the cache. Otherwise empty."""
 
 
 class Entries(NamedTuple):

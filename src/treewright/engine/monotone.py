@@ -86,7 +86,7 @@ def _with_typical_gaps(job: Job, tree: Tree) -> Tree:
     """
     splits, share, missing = tree.splits, tree.share.copy(), tree.splits.missing.copy()
     median = cache(lambda f: float(np.quantile(job.source.matrix.values[:, f], 0.5, method="lower")))
-    for node in np.flatnonzero(~tree.is_leaf):
+    for node in np.flatnonzero(~tree.is_leaf).tolist():
         s = tree.first_split[node]
         for branch, condition in (
             () if job.source.has_gaps[splits.feature[s]] else branch_conditions(splits, s, job.data.schema).items()

@@ -91,7 +91,7 @@ def prune_by_curve(
         return tree.cut_back(price > prices[0]), Curve(metric.name, str(options.validation))
 
     # Each subtree is the best one over a range of prices, and the geometric mean of that range stands for it.
-    typical = np.append(np.inf, np.sqrt(prices[:-1]) * np.sqrt(prices[1:]))
+    typical = np.append(risk[0] if tree.is_root_forced else np.inf, np.sqrt(prices[:-1]) * np.sqrt(prices[1:]))
     sums, held = np.zeros((2, len(prices))), 0.0
     for forest, losses in trials:
         # Risks shrink with the rows, so a fold's prices do too.
@@ -100,13 +100,13 @@ def prune_by_curve(
             _along_sequence(forest, own, typical, *pair) for pair in zip(losses.passing, losses.ending, strict=True)
         ]
         held += losses.weight
-    validated, squares = sums / max(held, 1e-300)
+    validated, squares = np.maximum(sums, 0) / max(held, 1e-300)
     is_resampled = options.validation in ("cv", "bootstrap")
     error = np.sqrt(np.maximum(squares - validated**2, 0) / max(min(held, weight) if is_resampled else held, 1))
 
     allowed = np.where(leaves <= max(options.max_leaf_nodes or np.inf, leaves[0]), validated, np.inf)
     best, margin = allowed.argmin(), STANDARD_ERRORS if options.standard_errors is None else options.standard_errors
-    chosen = int((allowed <= allowed[best] * (1 + TIE) + margin * error[best]).argmax())
+    chosen = int((allowed <= allowed[best] + NOISE * validated.max() + margin * error[best]).argmax())
     trained = _along_sequence(tree, price, prices, risk, np.zeros(len(tree))) / weight
     columns = (column.tolist() for column in (leaves, trained, validated, error))
     curve = Curve(metric.name, str(options.validation), n_resamples(job) * is_resampled, *columns)

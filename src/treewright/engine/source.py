@@ -85,10 +85,12 @@ class Source:
         self._values: dict[int, np.ndarray] = {}
         self.n_values = np.zeros(matrix.n_features, np.int64)
         self.has_gaps = np.zeros(matrix.n_features, bool)
+        self.has_ties = np.ones(matrix.n_features, bool)
         for coded in self.coded:
             self.n_values[coded.features], self.has_gaps[coded.features] = coded.n_values, coded.has_gaps
         for listed in self.listed:
             self.n_values[listed.features] = listed.n_values
+            self.has_ties[listed.features] = listed.n_values < listed.n_known
             self.has_gaps[listed.features] = listed.n_known < matrix.n_rows
 
     def ranks(self, feature: int) -> np.ndarray:
@@ -136,7 +138,14 @@ class Source:
             np.tile(np.arange(n, dtype=np.uint32), n_roots), counts.astype(float).ravel(), pair.reshape(-1, 2)
         )
         lists = [_repeat_lists(listed, n_roots) for listed in self.listed]
-        batch = Batch.of(self, weighing, cases, np.arange(n_roots + 1) * n, lists)
+        batch = Batch.of(
+            self,
+            weighing,
+            cases,
+            np.arange(n_roots + 1) * n,
+            lists,
+            bool((weight == 1).all() and ((counts == 1) | (counts == 0)).all()),
+        )
         if counts.all():
             return batch
         left_out = (cases.n_rows == 0).astype(np.int32)
@@ -168,17 +177,23 @@ class Batch:
     stop: np.ndarray
     n_rows: np.ndarray
     raw_sums: np.ndarray = field(repr=False)
+    label: np.ndarray = field(repr=False)
+    """As in `Targets`."""
     depth: int = 0
     """Set by the grower."""
 
     @classmethod
-    def of(cls, source: Source, weighing: Weighing, cases: Cases, edges: np.ndarray, lists: list[_Lists]) -> Self:
+    def of(
+        cls, source: Source, weighing: Weighing, cases: Cases, edges: np.ndarray, lists: list[_Lists], is_plain: bool
+    ) -> Self:
+        """`is_plain` says that every case is one row of weight 1."""
         n, start, stop = len(edges) - 1, edges[:-1], edges[1:]
         n_rows, sums = np.empty(n), np.zeros((n, source.n_classes or 4))
+        label = np.empty(len(cases.row) if is_plain and 0 < source.n_classes <= 256 else 0, np.uint8)
         source.workers.over_ranges(
-            lambda *run: sum_targets(cases, edges, source.n_classes, n_rows, sums, *run), start, stop
+            lambda *run: sum_targets(cases, edges, source.n_classes, n_rows, sums, label, *run), start, stop
         )
-        return cls(source, weighing, cases, lists, np.arange(n), start, stop, n_rows, sums)
+        return cls(source, weighing, cases, lists, np.arange(n), start, stop, n_rows, sums, label)
 
     def __len__(self) -> int:
         return len(self.slots)
@@ -198,20 +213,21 @@ class Batch:
 
     def keep(self, nodes: np.ndarray) -> Self:
         """Return the batch of some of the nodes, given in ascending order."""
-        columns = self.slots, self.start, self.stop, self.n_rows, self.raw_sums
-        return type(self)(self.source, self.weighing, self.cases, list(self.lists), *(c[nodes] for c in columns))
+        slots, start, stop, n_rows = self.slots[nodes], self.start[nodes], self.stop[nodes], self.n_rows[nodes]
+        lists, sums = list(self.lists), self.raw_sums.take(nodes, axis=0)
+        return type(self)(self.source, self.weighing, self.cases, lists, slots, start, stop, n_rows, sums, self.label)
 
     def targets(self) -> Targets:
         """Return the target, weighed for the search."""
         row, count, pair = self.cases
         if not self.source.n_classes:
             return Targets(pair, count, row, self.raw_sums[:, :2].copy(), self.raw_sums[:, 3].copy(), 0)
-        totals = self.raw_sums
+        totals, label = self.raw_sums, self.label
         if (factors := self.weighing.class_factors) is not None:
-            pair, totals = pair.copy(), totals * factors
+            pair, totals, label = pair.copy(), totals * factors, label[:0]
             pair[:, MASS] *= factors[pair[:, TARGET].astype(np.intp)]
-        size = pair[:, MASS].copy() if self.weighing.size_is_weight else count
-        return Targets(pair, size, row, totals, np.zeros(len(self)), self.source.n_classes)
+        size = pair[:, MASS].copy() if self.weighing.size_is_weight and not len(label) else count
+        return Targets(pair, size, row, totals, np.zeros(len(self)), self.source.n_classes, label=label)
 
     def sides(self, placement: Placement, nodes: np.ndarray) -> Targets:
         """Return, as a target for some of the nodes, the side to which their binary splits send each case."""
@@ -220,7 +236,10 @@ class Batch:
         np.multiply(self.cases.pair[:, MASS], placed, out=pair[:, MASS])
         pair[:, TARGET] = placement.branch == 1
         totals = placement.weight.reshape(-1, 2)[nodes]
-        return Targets(pair, self.cases.n_rows * placed, self.cases.row, totals, np.zeros(len(nodes)), 2)
+        label = (
+            placement.branch.astype(np.uint8) if len(self.label) and not placement.n_unplaced.any() else self.label[:0]
+        )
+        return Targets(pair, self.cases.n_rows * placed, self.cases.row, totals, np.zeros(len(nodes)), 2, label=label)
 
     def search(self, targets: Targets, read: Callable[[Entries], object], only_nominal: bool = False) -> None:
         """Hand the entries of every group of features to `read`, on several threads."""
@@ -257,7 +276,16 @@ class Batch:
             is_open[self.slots] = True
             new = np.empty(len(features) * len(self.cases.row), np.uint32)
             bounds = np.empty((len(features), n_children, 3), np.int64)
-            deal_entries(old, old_bounds, moves, is_open, new, bounds, np.empty(n_children, np.int64))
+            deal_entries(
+                old,
+                old_bounds,
+                moves,
+                is_open,
+                self.source.has_ties[features],
+                new,
+                bounds,
+                np.empty(n_children, np.int64),
+            )
             self.lists[group] = _Lists(features, new, bounds)
         return self.lists[group]
 
@@ -303,4 +331,4 @@ class Batch:
         lists = [
             _Lists(features, entries, bounds.take(self.slots, axis=1), moves) for features, entries, bounds, _ in dealt
         ]
-        return self.of(self.source, self.weighing, cases, edges, lists)
+        return self.of(self.source, self.weighing, cases, edges, lists, len(self.label) > 0 and not n_shared.any())

@@ -23,15 +23,20 @@ def _tally(
         codes = coded.codes[j]
         for t in range(len(start)):
             seen, n_held = np.uint64(0), 0
-            if cases.n_classes:
+            for own in range(cases.n_classes):
+                held[n_held] = own
+                n_held += cases.totals[t, own] > 0
+            if len(cases.label):
+                for case in range(np.uint64(start[t]), np.uint64(stop[t])):
+                    code = codes[cases.row[case]]
+                    seen |= _U1 << code
+                    cells[code, cases.label[case], _MASS] += 1.0
+            elif cases.n_classes:
                 for case in range(np.uint64(start[t]), np.uint64(stop[t])):
                     code, label = codes[cases.row[case]], np.uint32(cases.pair[case, TARGET])
                     seen |= _U1 << code
                     cells[code, label, _MASS] += cases.pair[case, MASS]
                     cells[code, label, _SIZE] += cases.size[case]
-                for k in range(cases.n_classes):
-                    held[n_held] = k
-                    n_held += cases.totals[t, k] > 0
             else:
                 centre = cases.centre[t]
                 for case in range(np.uint64(start[t]), np.uint64(stop[t])):
@@ -47,10 +52,10 @@ def _tally(
             while seen:
                 lowest = seen & -seen
                 seen ^= lowest
-                c = np.int64(np.float64(lowest).view(np.uint64) >> np.uint64(52)) - 1023  # the bit's place
+                c = (np.float64(lowest).view(np.uint64) >> np.uint64(52)) - np.uint64(1023)  # the bit's place
                 first = n
                 for h in range(n_held):
-                    k = held[h]
+                    k = np.uint64(held[h])
                     mass = cells[c, k, _MASS]
                     at = np.uint64(n)
                     out.entries[at] = n << 1 | (n == first)
@@ -61,7 +66,8 @@ def _tally(
                         spread = cells[c, k, _SQUARES] - cells[c, k, _LINEAR] * filled.pair[at, TARGET]
                         filled.spread[at] = spread if spread > 1e-14 * cells[c, k, _SQUARES] else 0.0
                         cells[c, k, _LINEAR] = cells[c, k, _SQUARES] = 0.0
-                    filled.size[at], filled.row[at] = cells[c, k, _SIZE], coded.holders[j, c]
+                    filled.size[at] = mass if len(cases.label) else cells[c, k, _SIZE]
+                    filled.row[at] = coded.holders[j, c]
                     cells[c, k, _MASS] = cells[c, k, _SIZE] = 0.0
                     n += mass > 0
                 n += n == first  # a value whose cases have no mass still has cuts beside it

@@ -14,13 +14,14 @@ from treewright.data.schema import Level, Schema, spell
 from treewright.data.table import Table, is_spark
 from treewright.errors import TreewrightError, option
 from treewright.model import storage
+from treewright.model.one_row import OneRow
 from treewright.model.outcome import Classification, Outcome
 from treewright.model.outline import outline
 from treewright.model.predictors import Member, Predictor, count_leaves, credits, essential_features, members_of
 from treewright.model.record import Record
 from treewright.model.rules import Rules, rules_of
 from treewright.model.ruleset import RuleSet
-from treewright.model.scoring import Scorer, Scores
+from treewright.model.scoring import Scorer, Scores, TreeScorer
 from treewright.model.splits import ENDS_HERE
 from treewright.model.tree import Tree
 from treewright.model.voting import fired
@@ -154,6 +155,10 @@ class Model:
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(self.text())
 
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows a tree as a picture, and a ruleset as text."""
+        return import_module("treewright.exports.pictures").to_svg(self) if isinstance(self.members[0], Tree) else None
+
     def wording(self, lang: str = "en") -> Wording:
         return Wording(self.schema, self.target, lang)
 
@@ -163,7 +168,15 @@ class Model:
         return Scorer(self.predictor, self.outcome)
 
     def score_table(self, data: Any, **reading: Any) -> Scores:
+        if type(data) is dict and self._one_row and not reading and (node := self._one_row[0].node(data)) is not None:
+            return self._one_row[1].at(node)
         return self.score(self.encode(data, **reading))
+
+    @cached_property
+    def _one_row(self) -> tuple[OneRow, TreeScorer] | None:
+        if not isinstance(tree := self.predictor, Tree) or not self.tested:
+            return None
+        return OneRow(tree, self.schema, self.tested), TreeScorer(tree, self.outcome)
 
     def encode(self, data: Any, spellings: str | None = None, **reading: Any) -> Matrix:
         """Encode the tested columns. One that only surrogates test may be absent, as long as no row needs it."""
@@ -199,9 +212,11 @@ class Model:
             )
 
     def _answers(self, scores: Scores) -> np.ndarray:
-        if not self.classes:
-            return scores.answer
-        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)[scores.answer]
+        return self._labels.take(scores.answer) if len(self._labels) else scores.answer
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.classes, dtype=object if any(isinstance(name, str) for name in self.classes) else None)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

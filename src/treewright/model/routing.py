@@ -8,7 +8,7 @@ import numpy as np
 from treewright.data.matrix import Matrix
 from treewright.jit import AHEAD, kernel, prefetch, subkernel
 from treewright.model.splits import BELOW, LEVELS, PASS, Splits
-from treewright.model.tree import Tree
+from treewright.model.tree import Signposts, Tree
 from treewright.ragged import spans
 
 #: Rows that step down the tree together, so that their waits for memory overlap.
@@ -74,9 +74,7 @@ def place_cases(
 def _descend(
     matrix: Matrix,
     splits: Splits,
-    first_split: np.ndarray,
-    first_child: np.ndarray,
-    default_branch: np.ndarray,
+    signs: Signposts,
     rows: np.ndarray,
     nodes: np.ndarray,
     to_share: np.ndarray,
@@ -88,26 +86,28 @@ def _descend(
         for i in range(n):
             moving[i] = block + i
         while n:
-            n_left = 0
+            n_left = np.uint64(0)
             for i in range(n):
                 at = np.uint64(moving[i])
                 node = np.uint64(nodes[at])
-                first, last = first_split[node], first_split[node + np.uint64(1)]
-                branch = place_row(matrix, rows[at], splits, first, last)
-                if branch == PASS:
-                    branch = default_branch[node]
-                    to_share[at] = (branch == PASS) & (first < last)
-                if branch >= 0:
-                    nodes[at] = first_child[node] + branch
-                    moving[n_left] = at
-                    n_left += 1
-            n = n_left
+                x = matrix.cells[np.uint64(rows[at] * matrix.row_step + signs.ways[node, 0] * matrix.feature_step)]
+                onward = signs.ways[node, 1] + (x > signs.cut[node])
+                if np.isnan(x) | np.isnan(signs.cut[node]):
+                    first, last = signs.first_split[node], signs.first_split[node + np.uint64(1)]
+                    branch = place_row(matrix, rows[at], splits, first, last)
+                    if branch == PASS:
+                        branch = signs.default_branch[node]
+                        to_share[at] = (branch == PASS) & (first < last)
+                    onward = signs.ways[node, 1] + branch if branch >= 0 else np.int64(node)
+                nodes[at], moving[n_left] = onward, at
+                n_left += np.uint64(np.uint64(onward) != node)
+            n = int(np.int64(n_left))
 
 
-def _descend_rows(tree: Tree, matrix: Matrix, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    to_share, moving = np.zeros(len(rows), bool), np.empty(_ABREAST, np.int64)
-    layout = tree.first_split, tree.first_child, tree.default_branch
-    _descend(matrix, tree.splits, *layout, rows, nodes, to_share, moving)
+def descend(tree: Tree, matrix: Matrix, rows: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    """Move `nodes` down as far as each row follows one path, and mark the rows that must then be shared."""
+    to_share = np.zeros(len(rows), bool)
+    _descend(matrix, tree.splits, tree.signposts, rows, nodes, to_share, np.empty(_ABREAST, np.int64))
     return to_share
 
 
@@ -118,8 +118,9 @@ def land(tree: Tree, matrix: Matrix, rows: np.ndarray, roots: np.ndarray | int =
     bounded in size.
     """
     rows, nodes = np.ascontiguousarray(rows), np.full(len(rows), roots, np.int64)
-    to_share = _descend_rows(tree, matrix, rows, nodes)
-    whole, shared = np.flatnonzero(~to_share), np.flatnonzero(to_share)
+    to_share = descend(tree, matrix, rows, nodes)
+    shared = to_share.nonzero()[0]
+    whole = (~to_share).nonzero()[0] if len(shared) else np.arange(len(rows))
     yield Landings(whole, nodes[whole] if len(shared) else nodes, np.ones(len(whole)))
     step = max(1, _MOST_PARTS // len(tree))
     for first in range(0, len(shared), step):
@@ -129,7 +130,7 @@ def land(tree: Tree, matrix: Matrix, rows: np.ndarray, roots: np.ndarray | int =
             fan = tree.n_children[parts.node]
             children = spans(tree.first_child[parts.node], fan)
             parts = Landings(parts.row.repeat(fan), children, parts.share.repeat(fan) * tree.share[children])
-            again = _descend_rows(tree, matrix, rows[parts.row], parts.node)
+            again = descend(tree, matrix, rows[parts.row], parts.node)
             ended.append([column[~again] for column in parts])
             parts = Landings(*(column[again] for column in parts))
         yield Landings(*map(np.concatenate, zip(*ended, strict=True)))

@@ -188,7 +188,7 @@ def _rules_of_tree(tree: Tree, outcome: Outcome, words: Wording) -> Section:
         others = {answer: way for answer, way in others.items() if all(c.admits_values or c.missing for c in way)}
         s = tree.first_split[node]
         if tree.splits.missing[s] == PASS:
-            notes.append(_note_on_missing(tree, node, destinations, words))
+            notes.append(note_on_missing(tree, node, destinations, words))
         elif PASS in others:
             largest = words.say("go to", destinations[tree.default_branch[node]])
             notes.append([words.say("other levels", node, words.name(tree.splits.feature[s]), largest)])
@@ -201,7 +201,7 @@ def _rules_of_tree(tree: Tree, outcome: Outcome, words: Wording) -> Section:
     return Section(rules, words.say("other rows"), notes)
 
 
-def _note_on_missing(tree: Tree, node: int, destinations: list[str], words: Wording) -> list[str]:
+def note_on_missing(tree: Tree, node: int, destinations: list[str], words: Wording) -> list[str]:
     primary, *surrogates = tree.splits_at(node)
     if (default := tree.default_branch[node]) != PASS:
         last_resort = words.say("go to", destinations[default])

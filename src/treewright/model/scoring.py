@@ -24,10 +24,13 @@ class Scores(NamedTuple):
     node: np.ndarray
 
 
-class _TreeScorer:
+class TreeScorer:
     def __init__(self, tree: Tree, outcome: Outcome) -> None:
         self.tree, self.outcome, self.estimates = tree, outcome, node_estimates(tree, outcome)
         self.answers = outcome.decide(self.estimates)
+
+    def at(self, nodes: np.ndarray) -> Scores:
+        return Scores(self.estimates.take(nodes, axis=0), self.answers.take(nodes), nodes)
 
     def __call__(self, matrix: Matrix, rows: np.ndarray) -> Scores:
         """A row that is shared blends its nodes, and is said to end at the first of those with the largest share."""
@@ -37,7 +40,7 @@ class _TreeScorer:
         if len(at) < len(rows):
             nodes, whole = np.zeros(len(rows), np.int64), nodes
             nodes[at] = whole
-        scores = Scores(self.estimates.take(nodes, axis=0), self.answers.take(nodes), nodes)
+        scores = self.at(nodes)
         for at, node, share in landings:
             order = at.argsort(kind="stable")
             at, node, share = at[order], node[order], share[order]
@@ -81,8 +84,8 @@ class _EnsembleScorer:
         return Scores(votes, first_largest(votes), ballots[0][0].node)
 
 
-def _member_scorer(member: Member, outcome: Outcome) -> _TreeScorer | _RuleScorer:
-    return _TreeScorer(member, outcome) if isinstance(member, Tree) else _RuleScorer(member)
+def _member_scorer(member: Member, outcome: Outcome) -> TreeScorer | _RuleScorer:
+    return TreeScorer(member, outcome) if isinstance(member, Tree) else _RuleScorer(member)
 
 
 class Scorer:

@@ -3,12 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from treewright.model.splits import PASS, Splits
+from treewright.model.splits import BELOW, LEVELS, PASS, Splits
 from treewright.ragged import offsets, spans
+
+
+class Signposts(NamedTuple):
+    """What routing reads at each node. A known value at a plain cut needs only `cut` and `ways`."""
+
+    cut: np.ndarray
+    """A value above this goes to the second child. It is infinite at a leaf, and NaN at any other kind of split."""
+    ways: np.ndarray
+    """Nodes by (feature, first child). A leaf leads to itself."""
+    first_split: np.ndarray
+    default_branch: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +79,19 @@ class Tree:
         whole = np.flatnonzero(self.share[self.n_roots :] == 1) + self.n_roots
         branch[self.parent[whole]] = whole - self.first_child[self.parent[whole]]
         return branch
+
+    @cached_property
+    def signposts(self) -> Signposts:
+        splits, inner = self.splits, np.flatnonzero(~self.is_leaf)
+        s, cut, ways = self.first_split[inner], np.full(len(self), np.inf), np.zeros((len(self), 2), np.int32)
+        kind, first, last = splits.kind[s], splits.start[s], splits.stop[s] - 1
+        is_plain = (kind != LEVELS) & (last == first + 1) & (splits.branches[first] == 0) & (splits.branches[last] == 1)
+        points = np.where(is_plain, splits.points[first], np.nan)
+        with np.errstate(over="ignore"):
+            cut[inner] = np.where(kind == BELOW, np.nextafter(points, -np.inf), points)
+        ways[:, 1] = np.where(self.is_leaf, np.arange(len(self)), self.first_child[:-1])
+        ways[inner, 0] = splits.feature[s]
+        return Signposts(cut, ways, self.first_split, self.default_branch)
 
     @cached_property
     def layers(self) -> list[slice]:

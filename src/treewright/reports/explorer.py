@@ -13,7 +13,7 @@ from treewright.exports.pictures.cards import lone_condition
 from treewright.exports.pictures.drawing import Direction, Drawing
 from treewright.exports.pictures.layout import SPACING
 from treewright.model.model import Model
-from treewright.model.rules import _note_on_missing
+from treewright.model.rules import note_on_missing
 from treewright.model.splits import PASS
 from treewright.model.wording import printable, rounded
 from treewright.reports.sheets import MOST_ROWS
@@ -77,7 +77,7 @@ class Explorer:
             if (test := tree.splits.test[primary]).any():
                 split = say("labelled", split, words.test(test))
             if tree.splits.missing[primary] == PASS:
-                missing = _note_on_missing(tree, node, [say("node", child) for child in tree.children(node)], words)
+                missing = note_on_missing(tree, node, [say("node", child) for child in tree.children(node)], words)
                 surrogates = [
                     [text, f"{tree.splits.agreement[s]:.1%}"] for s, text in zip(others, missing[1:], strict=False)
                 ]
