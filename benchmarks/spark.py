@@ -64,7 +64,7 @@ def theirs(frame):
 
 def traced(frame):
     """Train, and return the model, its time, the peak of memory, and each job's name, time and size of result."""
-    jobs, found, plain = [], [], (Cluster.scan, Cluster.run)
+    jobs, found, plain = [], [], (Cluster.total, Cluster.run)
 
     def trace(method):
         def call(*arguments):
@@ -74,9 +74,9 @@ def traced(frame):
 
         return call
 
-    Cluster.scan, Cluster.run = map(trace, plain)
+    Cluster.total, Cluster.run = map(trace, plain)
     added_memory(lambda: found.extend(timed(lambda: ours(frame))))
-    Cluster.scan, Cluster.run = plain
+    Cluster.total, Cluster.run = plain
     return *found, _status("VmHWM"), jobs
 
 
@@ -113,11 +113,11 @@ def main(n_rows, folder):
     for name, t, n_bytes in jobs:
         line(name, *t, f"{n_bytes:,} bytes")
 
-    heading(f"Scoring {n_rows // 10:,} rows", "Nodes", "By SQL (clock / processor)", "By Arrow")
-    for depth in (4, 6, 8):
+    heading(f"Scoring {n_rows:,} rows", "Nodes", "By SQL (clock / processor)", "By Arrow")
+    for depth in (1, 2, 3, 5):
         model, times = tw.train(test.toArrow(), "y", **OPTIONS | {"max_depth": depth}), []
         for scoring.MOST_NODES_FOR_SQL in (10**9, 0):
-            times.append(timed(lambda model=model: model.predict(small).write.format("noop").mode("append").save())[1])
+            times.append(timed(lambda model=model: model.predict(large).write.format("noop").mode("append").save())[1])
         line(len(model.tree), *(" / ".join(t) for t in times))
     spark.stop()
 

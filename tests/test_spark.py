@@ -119,6 +119,7 @@ def test_small_batches_and_many_partitions_leave_the_tree_alone(spark, monkeypat
 
 
 @slow
+@pytest.mark.filterwarnings("ignore::treewright.TreewrightWarning")
 def test_columns_are_read_as_in_memory(spark):
     rng, n = np.random.default_rng(0), 3000
     days = rng.integers(0, 60, n)
@@ -215,10 +216,12 @@ SCORED += [(0, {"algorithm": "cart"}), (2, {"algorithm": "c50", "ruleset": True,
 @slow
 @pytest.mark.filterwarnings("ignore::treewright.TreewrightWarning")
 @pytest.mark.parametrize(("n_classes", "options"), SCORED)
-def test_predict_the_sql_export_and_evaluate_agree_with_memory(spark, n_classes, options):
+def test_predict_the_sql_export_and_evaluate_agree_with_memory(spark, monkeypatch, n_classes, options):
     model = tw.train(random_table(4, n_classes, n=200), "y", features=FEATURES, weight="w", max_depth=4, **options)
     table = new_rows(n_classes).with_columns(pl.col("y").shift(3))
     frame = on_spark(spark, table, 3).cache()
+    assert_scores(model, frame, table)
+    monkeypatch.setattr(scoring, "MOST_NODES_FOR_SQL", 1000)
     assert_scores(model, frame, table)
     assert frame.storageLevel.useMemory
     assert_columns(pl.DataFrame(scoring.by_sql(model, frame).toArrow()).sort("row"), model.predict_table(table))
@@ -282,15 +285,16 @@ from pyspark.sql import SparkSession
 import treewright as tw
 from treewright.spark import cluster
 
-folder, run = sys.argv[1], cluster._run_on_blocks
+folder = sys.argv[1]
 
 def failing_once(shared, blocks):
+    from treewright.spark.cluster import _run as run
     yield from run(shared, blocks)
     if TaskContext.get().partitionId() == 1 and not TaskContext.get().attemptNumber():
         open(os.path.join(folder, "failed"), "w").close()
         raise OSError("A fault that the test has planted")
 
-cluster._run_on_blocks = failing_once
+cluster._run = failing_once
 builder = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=json.loads(sys.argv[2]))
 spark = builder.config("spark.executorEnv.NUMBA_CACHE_DIR", os.path.join(folder, "cache")).getOrCreate()
 frame = spark.read.parquet(os.path.join(folder, "rows.parquet")).repartition(4)

@@ -4,17 +4,15 @@ A task gets the tree so far and routes its rows from the root. It keeps nothing,
 """
 
 import math
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from treewright.data.matrix import Matrix
-from treewright.data.schema import Feature, Schema
-from treewright.data.table import Table
+from treewright.data.schema import Feature, Schema, match_levels
 from treewright.engine.binning import bin_codes
 from treewright.engine.metrics import Metric
 from treewright.engine.validation import Losses, measure_losses
@@ -24,7 +22,7 @@ from treewright.model.routing import land
 from treewright.model.tree import Tree
 from treewright.ragged import offsets
 from treewright.spark.cells import MEAN, ROWS, WEIGHT, add_cases
-from treewright.spark.survey import Reader
+from treewright.spark.survey import Draft
 
 
 class Block(NamedTuple):
@@ -59,26 +57,25 @@ class Codebook:
     n_sums: int
     """The length of a cell."""
 
-    def encode(
-        self, reader: Reader, schema: Schema, target: Feature, mean_weight: float, pieces: Iterable[Table]
-    ) -> Iterator[Block]:
-        both, dtype = (
-            Schema((*schema.features, target), schema.spellings),
-            np.min_scalar_type(max(map(len, self.values)) - 1),
-        )
-        for columns, count, weight, _ in map(reader, pieces):
-            if not len(columns[0]):
-                continue
-            table = Table.of(pl.DataFrame(columns))
-            with warnings.catch_warnings(action="ignore"):  # the survey has said all there is to say
-                *x, y = (
-                    both.encode_levels(feature, column, table)[0] if feature.has_levels else column.to_numpy()
-                    for feature, column in zip(both.features, columns, strict=True)
+    def encode(self, schema: Schema, target: Feature, mean_weight: float, results: Iterable[Any]) -> Iterator[Block]:
+        """Turn the survey's drafts into blocks."""
+
+        def meanings(feature: Feature, values: Any) -> np.ndarray:
+            if feature.has_levels:
+                values = match_levels(values.to_list(), feature.levels, schema.spellings == "merge")
+            return np.append(values, np.nan)
+
+        dtype = np.min_scalar_type(max(map(len, self.values)) - 1)
+        for values, (*drafted, y), count, weight in (result for result in results if isinstance(result, Draft)):
+            codes = np.empty((len(drafted), len(y)), dtype)
+            for f, feature in enumerate(schema.features):
+                bin_codes(self.values[f][:-1], meanings(feature, values[f])).astype(dtype).take(
+                    drafted[f], out=codes[f], mode="clip"
                 )
-            if np.isnan(y).any():
-                raise TreewrightError(CHANGED)
-            codes = np.array([bin_codes(own[:-1], column) for own, column in zip(self.values, x, strict=True)], dtype)
-            y = y.astype(np.min_scalar_type(self.n_classes) if self.n_classes else float)
+            if self.n_classes:
+                if np.isnan(y := meanings(target, values[-1])[y]).any():
+                    raise TreewrightError(CHANGED)
+                y = y.astype(np.min_scalar_type(self.n_classes))
             yield Block(codes, y, count, None if weight is None else np.maximum(weight / mean_weight, 1e-100))
 
     def decode(self, codes: np.ndarray, tree: Tree | None = None) -> Matrix:

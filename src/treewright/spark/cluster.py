@@ -1,12 +1,13 @@
 """The plumbing: starting a session, running a task on every part of the rows, and releasing what that holds."""
 
+import gc
 import os
 import pickle
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -121,12 +122,27 @@ class Piece(Table):
         return "one of its rows"
 
 
+@cache
+def _settle_worker() -> None:
+    """PySpark collects garbage after every task. Going through the loaded libraries would cost more than the task."""
+    gc.collect()
+    gc.freeze()
+
+
 def _run(shared: Any, items: Iterable[Any]) -> Iterator[Any]:
     """A user's mistake goes back as a result, so that Spark neither retries it nor buries it in a stack trace."""
+    task = shared.value
+    _settle_worker()
     try:
-        yield from shared.value(items)
+        yield from task(map(_checked, items))
     except TreewrightError as error:
         yield error
+
+
+def _checked(item: Any) -> Any:
+    if isinstance(item, TreewrightError):
+        raise item
+    return item
 
 
 def _run_on_arrow(shared: Any, pieces: Iterable[Any]) -> Iterator[Any]:
@@ -138,18 +154,13 @@ def _run_on_arrow(shared: Any, pieces: Iterable[Any]) -> Iterator[Any]:
         pass
 
 
-def _run_on_blocks(shared: Any, blocks: Iterable[Any]) -> Iterator[Any]:
-    def checked() -> Iterator[Any]:
-        for key, block in blocks:
-            if isinstance(block, TreewrightError):
-                raise block
-            yield key, block
-
-    return _run(shared, checked())
+def _run_on_packed(shared: Any, rows: Iterable[Any]) -> Iterator[Any]:
+    return _run(shared, (pickle.loads(row[0]) for row in rows))
 
 
-def _unpack(row: Any) -> Any:
-    return pickle.loads(row[0])
+def _run_and_number(shared: Any, partition: int, rows: Iterable[Any]) -> Iterator[Any]:
+    for k, result in enumerate(_run_on_packed(shared, rows)):
+        yield result if isinstance(result, TreewrightError) else ((partition, k), result)
 
 
 def _merge(merge: Merge, a: tuple, b: tuple) -> tuple:
@@ -175,33 +186,34 @@ class Cluster(ExitStack):
         super().__init__()
         self.context = frame.sparkSession.sparkContext
 
-    def _on_pieces(self, frame: Any, task: Task, owner: ExitStack) -> Any:
-        run = partial(_run_on_arrow, self._shared(task, owner))
-        return map_in_arrow(frame, run, "result binary").rdd.map(_unpack)
-
     def _shared(self, task: Task, owner: ExitStack) -> Any:
         shared = self.context.broadcast(task)
         owner.callback(shared.destroy)
         return shared
 
-    def scan(self, frame: Any, task: Task, merge: Merge) -> Any:
-        """Run a task on the pieces of each partition, and merge what it yields. Returns None if that is nothing."""
-        with ExitStack() as job:
-            return _total(self._on_pieces(frame, task, job), merge)
-
-    def cache(self, frame: Any, task: Task) -> Any:
-        """Return an RDD of what a task yields from the pieces, each with a key, kept in memory or else on disk."""
+    def kept(self, rdd: Any) -> Any:
+        """Cache an RDD in memory, or else on disk."""
         from pyspark import StorageLevel
 
-        blocks = self._on_pieces(frame, task, self).mapPartitionsWithIndex(
-            lambda partition, own: (((partition, k), block) for k, block in enumerate(own))
-        )
-        self.callback(blocks.persist(StorageLevel.MEMORY_AND_DISK).unpersist, blocking=True)
-        return blocks
+        self.callback(rdd.persist(StorageLevel.MEMORY_AND_DISK).unpersist, blocking=True)
+        return rdd
+
+    def packed(self, frame: Any, task: Task) -> Any:
+        """Return an RDD of what a task yields from the pieces of each partition, pickled."""
+        return map_in_arrow(frame, partial(_run_on_arrow, self._shared(task, self)), "result binary").rdd
+
+    def total(self, packed: Any, merge: Merge, task: Task = iter) -> Any:
+        """Merge the packed results, or what a task yields from them. Returns None if there is nothing."""
+        with ExitStack() as job:
+            return _total(packed.mapPartitions(partial(_run_on_packed, self._shared(task, job))), merge)
+
+    def blocks(self, packed: Any, task: Task) -> Any:
+        """Cache what a task yields from packed results, each with a key."""
+        return self.kept(packed.mapPartitionsWithIndex(partial(_run_and_number, self._shared(task, self))))
 
     def run(self, blocks: Any, task: Task, merge: Merge) -> Any:
-        """As `scan`, on cached blocks. Many partitions share a task, since each task sends a whole tally."""
+        """Merge what a task yields from the blocks. Many partitions share a task, since each sends a whole tally."""
         if blocks.getNumPartitions() > 2 * (n_cores := self.context.defaultParallelism):
             blocks = blocks.coalesce(2 * n_cores)
         with ExitStack() as job:
-            return _total(blocks.mapPartitions(partial(_run_on_blocks, self._shared(task, job))), merge)
+            return _total(blocks.mapPartitions(partial(_run, self._shared(task, job))), merge)

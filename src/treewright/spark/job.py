@@ -181,10 +181,11 @@ def job_on_cluster(cluster: Cluster, survey: Survey, options: Options, validatio
             f"The counts of one node by feature, value and class would take {n_bytes >> 20:,} MB on Spark. "
             f"Lower {option('max_bins')}, or name the columns with most levels in {option('ignore')}."
         )
-    encode = partial(book.encode, survey.reader, data.schema, data.target, findings.weight / findings.n_rows)
+    encode = partial(book.encode, data.schema, data.target, findings.weight / findings.n_rows)
     is_nominal, has_gaps = np.array([(f.kind == "nominal", findings.gaps[f.name] > 0) for f in features]).T.copy()
-    source = SparkSource(cluster, cluster.cache(survey.frame, encode), book, is_nominal, has_gaps)
+    source = SparkSource(cluster, cluster.blocks(survey.drafts, encode), book, is_nominal, has_gaps)
     whole = source.roots(Deal(), Weighing())
+    survey.drafts.unpersist()
     if whole.n_rows[0] != findings.n_rows:
         raise TreewrightError(blocks.CHANGED)
     limits = {f: own.bins()[0] for f, own in enumerate(found) if isinstance(own, Histogram) and own.is_binned}

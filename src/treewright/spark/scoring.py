@@ -30,8 +30,8 @@ from treewright.spark.cluster import (
     selected,
 )
 
-#: Up to this size a tree is scored by its SQL. Spark does not compile much longer expressions.
-MOST_NODES_FOR_SQL = 256
+#: Up to this size a tree is scored by its SQL. For larger ones, the kernels on Arrow batches are faster.
+MOST_NODES_FOR_SQL = 7
 
 
 def _ready(model: Model, table: Table, reading: dict[str, Any]) -> Model:
@@ -155,7 +155,7 @@ def evaluate(
     names = {*(table.match(name) for name in wanted if name), *(located[f] for f in model.tested)}
     with Cluster(frame) as cluster:
         frame = selected(frame, [name for name in table.names if name in names])
-        judged = cluster.scan(frame, partial(_judge, ready, frequency, weight), _plus)
+        judged = cluster.total(cluster.packed(frame, partial(_judge, ready, frequency, weight)), _plus)
     if judged is None or not len(judged.lines):
         raise TreewrightError(
             f"The table has no rows with a value of {model.target!r} and a frequency and weight above 0."

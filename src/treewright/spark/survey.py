@@ -14,9 +14,9 @@ from treewright.data.cells import fold
 from treewright.data.columns import _FEWEST_TO_JUDGE, _NEARLY_ALL, has_identifier_name, kind_of, learn_levels
 from treewright.data.limits import MOST_LEVELS, check_width
 from treewright.data.matrix import Matrix
-from treewright.data.schema import Feature, Kind, Schema, as_levels, as_numbers
+from treewright.data.schema import Feature, Kind, Schema, as_codes, as_levels, as_numbers
 from treewright.data.table import Table
-from treewright.engine.binning import Histogram
+from treewright.engine.binning import Histogram, bin_codes
 from treewright.errors import TreewrightError, option
 from treewright.options import Options, Task
 from treewright.spark.cluster import Cluster, heading, quoted, selected
@@ -105,31 +105,67 @@ class Findings:
         return type(self)(self.columns, *sums)
 
 
-def _find(reader: Reader, n_bins: int, within: dict[str, Histogram], pieces: Iterable[Table]) -> Iterator[Findings]:
-    """Survey every column, or only the crowded cells of the histograms `within`."""
+class Draft(NamedTuple):
+    """A piece in codes of its own. It is made before the bins and the levels are known, and is finer than they are."""
+
+    values: list[Any]
+    """For each column, its levels or the greatest value of each of its cells. A numeric target has None."""
+    codes: list[np.ndarray]
+    """Places among the values, with a gap after them all, or a numeric target as it is."""
+    frequency: np.ndarray | None
+    weight: np.ndarray | None
+
+
+def _draft(values: Any, column: pl.Series) -> np.ndarray:
+    if values is None:
+        return column.to_numpy()
+    if isinstance(values, pl.Series):
+        codes = np.nan_to_num(as_codes(column, values, range(len(values))), nan=len(values))
+    else:
+        codes = bin_codes(values, column.to_numpy())
+    return codes.astype(np.min_scalar_type(len(values)))
+
+
+def _find(
+    reader: Reader, n_bins: int, within: dict[str, Histogram], limits: dict[str, np.ndarray], pieces: Iterable[Table]
+) -> Iterator[Draft | Findings]:
+    """Yield the pieces' drafts, with any `limits` that are settled, and then their findings.
+
+    Given histograms `within`, only survey their crowded cells.
+    """
     total: Findings | None = None
     for columns, count, weight, left_out in map(reader, pieces):
         found: dict[str, Any] = {}
         gaps: Counter[str] = Counter()
+        values: list[Any] = []
         for column in (column for column in columns if not within or column.name in within):
             if reader.kinds[name := column.name] in ("nominal", "ordinal"):
-                found[name] = Counter(dict(column.drop_nulls().alias("level").value_counts().iter_rows()))
+                levels, counts = column.drop_nulls().alias("level").value_counts().sort("level")
+                found[name] = Counter(dict(zip(levels, counts, strict=True)))
                 gaps[name] = column.null_count() + any(isinstance(x, str) and x.isspace() for x in found[name])
+                values.append(levels)
             else:
                 shift = total.columns[name].shift if total else 0
                 found[name] = Histogram.of(x := column.to_numpy(), count, n_bins, within.get(name), shift)
                 gaps[name] = int(np.isnan(x).sum())
+                values.append(None if name == reader.target else limits.get(name, found[name].high))
+        if not within and len(columns[0]):
+            yield Draft(values, list(map(_draft, values, columns)), count, weight)
         count = np.ones(len(columns[0])) if count is None else count
-        weight = np.ones(len(count)) if weight is None else weight
-        own = Findings(found, gaps, Counter(left_out), len(count), float(count.sum()), float(count @ weight))
+        mass = count if weight is None else count * weight
+        own = Findings(found, gaps, Counter(left_out), len(count), float(count.sum()), float(mass.sum()))
         total = own if total is None else total.plus(own)
     if total is not None:
         yield total
 
 
+def _findings(results: Iterable[Draft | Findings]) -> Iterator[Findings]:
+    return (result for result in results if isinstance(result, Findings))
+
+
 class Survey(NamedTuple):
-    frame: Any
-    """The columns that are used."""
+    drafts: Any
+    """A cached RDD."""
     reader: Reader
     data: dataset.Dataset
     """It has no rows, but `y` holds the least and the greatest target."""
@@ -198,15 +234,21 @@ def survey(
     cluster: Cluster, frame: Any, table: Table, reader: Reader, set_aside: dict[str, str], options: Options
 ) -> Survey:
     frame, find = selected(frame, reader.names), partial(_find, reader, options.max_bins or 0)
-    findings = cluster.scan(frame, partial(find, {}), Findings.plus)
+    drafts = cluster.kept(cluster.packed(frame, partial(find, {}, {})))
+    findings = cluster.total(drafts, Findings.plus, _findings)
     if findings is None:
         raise TreewrightError("The table is empty: it has no rows to train on.")
     if not findings.n_lines:
         raise TreewrightError(f"There are no rows to train on: every row has {' or '.join(findings.left_out)}.")
     (*names, target), columns = reader.kinds, findings.columns
+    limits: dict[str, np.ndarray] = {}
     while crowded := {n: h for n in names if isinstance(h := columns[n], Histogram) and h.crowded.any()}:
-        closer = cluster.scan(frame, partial(find, crowded), Findings.plus).columns
+        closer = cluster.total(cluster.packed(frame, partial(find, crowded, {})), Findings.plus).columns
         columns |= {name: histogram.refined(closer[name]) for name, histogram in crowded.items()}
+        limits |= {name: columns[name].bins()[0] for name in crowded}
+    if limits:  # the drafts' cells are not as fine as these bins
+        drafts.unpersist()
+        drafts = cluster.kept(cluster.packed(frame, partial(find, {}, limits)))
 
     orders = {table.match(name): order for name, order in (options.ordinal or {}).items()}
     features = tuple(
@@ -227,7 +269,7 @@ def survey(
     schema, nothing = Schema(features, options.spellings), np.empty(0)
     matrix, left_out = Matrix.of(np.empty((0, len(names)))), dict(findings.left_out)
     data = dataset.Dataset(schema, matrix, outcome, y, nothing, nothing, set_aside, left_out)
-    return Survey(frame, reader, replace(data, y=np.array([y.min(), y.max()])), findings)
+    return Survey(drafts, reader, replace(data, y=np.array([y.min(), y.max()])), findings)
 
 
 def _levels(name: str, counts: Counter, options: Options) -> pl.Series:
