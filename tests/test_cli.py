@@ -17,6 +17,7 @@ from treewright.cli import main
 @pytest.fixture
 def run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "1000")
 
     def run(*arguments, status=0):
         assert main([str(argument) for argument in arguments]) == status

@@ -17,7 +17,7 @@ ESTIMATORS = [getattr(tw, name)() for name in tw.__all__ if name.endswith(("Clas
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, tw.ID3Classifier):  # it has no size limit and no pruning
+    if isinstance(estimator, tw.ID3Classifier | tw.CHAIDRegressor):  # on the check's table, their sizes do not bind
         return {}
     return {
         "check_sample_weight_equivalence_on_dense_data": "Weights are relative and size limits count rows, so a weight "

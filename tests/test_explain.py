@@ -33,7 +33,7 @@ def test_the_textbook_s_figures_are_printed(algorithm, lang):
     assert {"en": "年龄 wins", "zh": "年龄 胜出"}[lang] in text
 
 
-@pytest.mark.parametrize("algorithm", set(ALGORITHMS) - {"auto"})
+@pytest.mark.parametrize("algorithm", sorted(set(ALGORITHMS) - {"auto"}))
 def test_searching_again_finds_the_split_of_every_node(algorithm):
     table = random_table(4, 3, n=300)
     model = tw.train(table, "y", algorithm=algorithm, prune="none", max_depth=3, weight="w", frequency="f")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -98,3 +99,48 @@ def test_an_installed_copy_runs_the_example(way, tmp_path):
         tmp_path / "env" / "bin" / "treewright", "train", "example:credit", PWD=str(tmp_path), NUMBA_CACHE_DIR=""
     )
     assert "checking_status in" in done.stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_training_works_in_threads_and_after_a_fork():
+    code = """if True:
+        import multiprocessing, treewright as tw
+        from concurrent.futures import ThreadPoolExecutor
+        table = tw.read("example:credit").to_pandas().assign(code=lambda t: t.age % 3 * 1.0, loud=lambda t: t.age > 40)
+        def job(algorithm):
+            return tw.train(table, "class", algorithm=algorithm, nominal="code").predict_proba(table).tolist()
+        names = ["auto", "c50", "chaid"]
+        expected = list(map(job, names))
+        assert list(ThreadPoolExecutor(3).map(job, names)) == expected
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            assert pool.map_async(job, names).get(120) == expected
+            try:
+                pool.apply_async(tw.read, ["example:loan"]).get(120)
+            except tw.TreewrightError as error:
+                print(error)
+    """
+    assert "'spawn'" in run(sys.executable, "-c", code).stdout
+
+
+@pytest.mark.slow
+def test_several_processes_can_share_an_empty_cache(tmp_path):
+    command = sys.executable, "-m", "treewright", "train", "example:loan", "--algorithm", "id3"
+    with ThreadPoolExecutor(3) as pool:
+        outputs = set(pool.map(lambda _: run(*command, NUMBA_CACHE_DIR=str(tmp_path)).stdout, range(3)))
+    assert outputs == {run(*command, NUMBA_CACHE_DIR=str(tmp_path)).stdout}
+
+
+@pytest.mark.slow
+def test_it_runs_where_no_cache_can_be_written(tmp_path):
+    # A file stands where each cache folder would be made, which stops even the superuser.
+    package = shutil.copytree(
+        Path(tw.__file__).parent, tmp_path / "treewright", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for folder in [package, *(path for path in package.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()
+    nowhere = str(package / "__pycache__" / "home")
+    code = "import treewright as tw; print(tw.__file__, tw.train('example:loan', algorithm='id3').n_leaves)"
+    done = run(
+        sys.executable, "-c", code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR="", HOME=nowhere, XDG_CACHE_HOME=nowhere
+    )
+    assert done.stdout.split() == [str(package / "__init__.py"), "5"]

@@ -91,7 +91,7 @@ def test_growing_in_halves_to_bound_memory_gives_the_same_tree(algorithm, monkey
     whole = tw.train(X, y, algorithm=algorithm, prune="none")
     assert whole.tree.n_rows[0] == 1500
     sizes, divide = [], grower._divide
-    monkeypatch.setattr(grower, "_FEW_CASES", 0)
+    monkeypatch.setattr(grower, "FEW_CASES", 0)
     monkeypatch.setattr(
         grower, "_divide", lambda batch, *rest: sizes.append(batch.n_cases.sum()) or divide(batch, *rest)
     )

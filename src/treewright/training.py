@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from treewright.engine.job import Job, Progress, Silent
 from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
 from treewright.errors import TreewrightError, listing, option
-from treewright.evaluation.truth import read_truth
+from treewright.evaluation.truth import Question, read_truth
 from treewright.hearing import find_rivals
 from treewright.model.model import Model
 from treewright.model.predictors import count_leaves, members_of
@@ -137,10 +136,7 @@ def encode_like(
     columns = schema.locate(table)
     for name in (name for name, column in zip(schema.names, columns, strict=True) if column is None):
         raise table.not_found(name, "a feature of the model")
-    about: Any = SimpleNamespace(
-        schema=schema, target=target.name, classes=list(target.levels), record=SimpleNamespace(settings=options.given())
-    )
-    truth = read_truth(about, table)
+    truth = read_truth(Question(schema, target.name, target.levels, options.given()), table)
     values = schema.encode(table, columns, range(len(columns))).values[truth.rows]
     usable = (keeps_blank_rows | ~np.isnan(values).all(axis=1)) & ((truth.y >= 0) | (not target.has_levels))
     count, weight = truth.frequency[usable], truth.weight[usable]

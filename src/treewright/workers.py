@@ -1,8 +1,9 @@
 """A thread pool that lives for one call, and is used only for work that pays for the hand-over."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -21,6 +22,22 @@ def count_threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return cores
     return n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+
+
+def interruptibly(task: Callable[[], R], work: int) -> R:
+    """Run one long kernel on a thread of its own, so that Ctrl-C need not wait for it."""
+    if work < WORTH_A_THREAD:
+        return task()
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(task())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()
 
 
 class Workers:

@@ -25,7 +25,7 @@ Data = Annotated[
     Parameter(
         allow_leading_hyphen=True,
         help="A CSV, Excel, Parquet, Arrow, JSON Lines, SPSS, SAS or Stata file; - for standard input; "
-        "or example:loan, example:credit or example:concrete.",
+        "a database URL with --table or --query; or example:loan, example:credit or example:concrete.",
     ),
 ]
 ModelFile = Annotated[str, Parameter(help="A model file that train wrote.")]

@@ -1,7 +1,7 @@
 """Deciding what a training column is: its kind and its levels, or why it is set aside."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import cast
 
@@ -10,7 +10,17 @@ import polars as pl
 
 from treewright.data.cells import fold
 from treewright.data.limits import MOST_LEVELS
-from treewright.data.schema import Feature, Kind, Level, as_codes, as_levels, match_levels, report_spellings
+from treewright.data.schema import (
+    Feature,
+    Kind,
+    Level,
+    as_codes,
+    as_levels,
+    distinct_values,
+    match_levels,
+    report_spellings,
+    without_blanks,
+)
 from treewright.errors import TreewrightError, listing, option
 from treewright.options import Spellings
 
@@ -50,13 +60,17 @@ def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bo
         return False
     series = as_levels(series)
     known = series.drop_nulls()
-    if kind == "numeric" and not (known.dtype.is_numeric() and (known % 1 == 0).all()):
+    if kind == "numeric" and not (known.dtype.is_numeric() and (np.modf(known.to_numpy())[0] == 0).all()):
         return False
     n_rows = len(known) if count is None else count[series.is_not_null().to_numpy()].sum()
     start = known[: len(known) // 8]  # if repeats alone rule it out here, the rest need not be counted
-    if n_rows < _FEWEST_TO_JUDGE or len(start) - start.n_unique() > (1 - _NEARLY_ALL) * n_rows:
+    if n_rows < _FEWEST_TO_JUDGE or len(start) - _count_distinct(start) > (1 - _NEARLY_ALL) * n_rows:
         return False
-    return known.n_unique() >= _NEARLY_ALL * n_rows
+    return _count_distinct(known) >= _NEARLY_ALL * n_rows
+
+
+def _count_distinct(series: pl.Series) -> int:
+    return series.n_unique() if series.dtype == pl.String else len(np.unique(series.to_numpy()))
 
 
 def learn_levels(
@@ -67,17 +81,15 @@ def learn_levels(
     if order is None and isinstance(series.dtype, pl.Enum) and kind == "ordinal":
         order = series.dtype.categories.to_list()
     series = as_levels(series)
-    distinct = series.drop_nulls().unique()
-    if len(distinct) > MOST_LEVELS:
+    values = levels = distinct_values(series)
+    if len(values) > MOST_LEVELS:
         raise TreewrightError(
-            f"Column {name!r} has {len(distinct):,} levels, and the limit is {MOST_LEVELS:,}. "
+            f"Column {name!r} has {len(values):,} levels, and the limit is {MOST_LEVELS:,}. "
             f"Group them, or name the column in {option('ignore')}."
         )
-    distinct = distinct.sort()
-    values = levels = distinct.to_list()
     if series.dtype == pl.String:
-        if blank := [value for value in values if value.isspace()]:
-            return learn_levels(series.replace(blank, ""), kind, order, spellings, from_text_file)
+        if any(map(str.isspace, values)):
+            return learn_levels(without_blanks(series), kind, order, spellings, from_text_file)
         if spellings != "keep" and order is None:
             levels = _settle_spellings(series, values, spellings, from_text_file)
     elif any(isinstance(value, float) and abs(value) == np.inf for value in values):
@@ -92,7 +104,7 @@ def learn_levels(
             )
         levels = [order[int(place)] for place in sorted(set(places))]
     codes = range(len(values)) if levels is values else match_levels(values, levels, spellings == "merge")
-    return Feature(name, kind, tuple(levels)), as_codes(series, distinct, codes)
+    return Feature(name, kind, tuple(levels)), as_codes(series, values, codes)
 
 
 def _settle_spellings(
@@ -108,5 +120,5 @@ def _settle_spellings(
         alike = next(group for group in groups.values() if len(group) > 1)
         report_spellings(f"Column {series.name!r} holds {listing(alike)}.", from_text_file)
         return values
-    counts = dict(series.alias("level").value_counts().iter_rows())
+    counts = Counter(series.to_list())
     return sorted(max(group, key=counts.__getitem__) for group in groups.values())

@@ -11,7 +11,7 @@ from treewright.data.cells import NO_VALUE
 from treewright.data.columns import is_identifier, kind_of, learn_levels
 from treewright.data.limits import MOST_CLASSES, check_width
 from treewright.data.matrix import Matrix
-from treewright.data.schema import Feature, Kind, Schema, as_levels, as_numbers
+from treewright.data.schema import Feature, Kind, Schema, as_levels, as_numbers, distinct_values, without_blanks
 from treewright.data.table import Table, to_series
 from treewright.errors import TreewrightError, TreewrightWarning, listing, option
 from treewright.options import Options, Task
@@ -196,9 +196,7 @@ def _read_target(table: Table, target: Any, roles: _Roles, task: Task | None) ->
         raise TreewrightError(f"The target {series.name!r} holds {series.dtype} values. It needs classes or numbers.")
     if task == "regression" or (task is None and kind == "numeric" and not _looks_like_classes(series)):
         return _Column(pl.Series(series.name, as_numbers(series, "numeric", table.style)), "numeric")
-    if series.dtype == pl.String:
-        series = series.set(series.str.contains(r"^\s+$"), None)
-    return _Column(series, "nominal")
+    return _Column(without_blanks(series), "nominal")
 
 
 def _read_classes(table: Table, name: str) -> pl.Series:
@@ -222,23 +220,31 @@ def _looks_like_classes(series: pl.Series) -> bool:
     values = values[~np.isnan(values)]
     if len(np.unique(values[:1000])) > _FEW_CLASSES:
         return False
-    distinct = pl.Series(values).unique().to_numpy()
+    distinct = np.unique(values)
     is_whole = np.isfinite(distinct).all() and (distinct == distinct.round()).all()
     return bool(is_whole and len(distinct) <= max(2, min(_FEW_CLASSES, len(values) / 2)))
 
 
 def _encode_target(column: _Column, options: Options, table: Table) -> tuple[Feature, np.ndarray]:
-    if column.kind == "nominal" and (n_classes := as_levels(column.series).n_unique()) > MOST_CLASSES:
-        raise TreewrightError(
-            f"The target {column.series.name!r} has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}. "
-            f"If it holds amounts, set {option('task')} to 'regression'."
-        )
+    # Too many classes nearly always show in a sample, and are then counted before any work is spent on them.
+    sample = as_levels(column.series.gather_every(1 + len(column.series) // MOST_CLASSES))
+    if column.kind == "nominal" and len(distinct_values(sample)) > MOST_CLASSES // 4:
+        _check_classes(column.series.name, len(distinct_values(as_levels(column.series))))
     target, y = _encode(column, options, table)
+    _check_classes(target.name, len(target.levels))
     if not np.abs(y).max() < _LARGEST:
         raise TreewrightError(
             f"The target {target.name!r} holds {y[np.abs(y).argmax()]}, which is too large to average."
         )
     return target, y
+
+
+def _check_classes(name: str, n_classes: int) -> None:
+    if n_classes > MOST_CLASSES:
+        raise TreewrightError(
+            f"The target {name!r} has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}. "
+            f"If it holds amounts, set {option('task')} to 'regression'."
+        )
 
 
 def _encode(column: _Column, options: Options, table: Table) -> tuple[Feature, np.ndarray]:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -61,6 +62,11 @@ _FORMATS_OF = {
 }
 
 
+@cache
+def _first_reader() -> int:
+    return os.getpid()
+
+
 def open_file(source: str | os.PathLike[str], options: ReadOptions) -> File:
     """Read a local file, `-` for standard input, or `example:<name>`. The content decides the format, not the name."""
     (file,) = open_batches(source, options, None)
@@ -69,6 +75,11 @@ def open_file(source: str | os.PathLike[str], options: ReadOptions) -> File:
 
 def open_batches(source: str | os.PathLike[str], options: ReadOptions, size: int | None) -> Iterator[File]:
     """Read CSV or Parquet in batches of about `size`, and anything else whole. There is always at least one batch."""
+    if _first_reader() != os.getpid():
+        raise TreewrightError(
+            "A file cannot be read in a process that was forked after its parent read one, because Polars would hang. "
+            "Start processes with 'spawn', or read the table before the fork."
+        )
     name, target = os.fspath(source), None
     label = "standard input" if name == "-" else without_password(name)
     if name.startswith("example:"):

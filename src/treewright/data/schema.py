@@ -46,7 +46,8 @@ def spell(level: object) -> str:
 def as_levels(series: pl.Series) -> pl.Series:
     """Return a column as text, numbers or truth values, with blanks and NaN as nulls."""
     if series.dtype.is_float() or series.dtype.is_decimal():
-        return series.cast(pl.Float64).fill_nan(None) + 0.0
+        numbers = series.cast(pl.Float64).to_numpy() + 0.0  # -0.0 becomes 0.0
+        return pl.Series(series.name, numbers, nan_to_null=True)
     if series.dtype.is_integer() or series.dtype == pl.Boolean:
         return series
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
@@ -58,6 +59,8 @@ def as_levels(series: pl.Series) -> pl.Series:
 
 def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.ndarray:
     """Return the values of a numeric, date or datetime feature as float64, with NaN for gaps."""
+    if kind == "numeric" and type(series.dtype) is pl.Float64:
+        return series.to_numpy()
     if series.null_count() == len(series):
         return np.full(len(series), np.nan)
     is_compact_date = kind != "numeric" and series.dtype.is_integer()  # 20240125
@@ -68,23 +71,46 @@ def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.n
     if kind == "numeric" and series.dtype == pl.Duration:
         return series.dt.total_microseconds().to_numpy() / 1e6
     if kind != "numeric" and series.dtype in (pl.Date, pl.Datetime):
-        if series.dtype == pl.Datetime:
+        if getattr(series.dtype, "time_zone", None):
             series = series.dt.replace_time_zone(None)  # the time on the local clock, as a CSV file would hold it
         return series.cast(pl.Date if kind == "date" else pl.Datetime("us")).to_physical().cast(pl.Float64).to_numpy()
-    if series.dtype.is_float() and series.fill_nan(None).null_count() == len(series):
+    if series.dtype.is_float() and as_levels(series).null_count() == len(series):
         return np.full(len(series), np.nan)
     wanted = "numbers" if kind == "numeric" else "dates"
     raise TreewrightError(f"Column {series.name!r} must hold {wanted}, but it holds {series.dtype} values.")
 
 
-def as_codes(series: pl.Series, values: pl.Series, codes: Sequence[float]) -> np.ndarray:
-    """Replace each of the distinct `values` of a column by its code, and nulls by NaN."""
+def distinct_values(series: pl.Series) -> list[Any]:
+    """Return the known values of a column from `as_levels`, sorted.
+
+    This and `as_codes` keep to calls that do not use Polars' thread pool, which hangs in a forked process.
+    """
     if series.dtype == pl.String:
-        places = series.cast(pl.Enum(values)).to_physical().cast(pl.UInt32)
-        return np.append(codes, np.nan).take(places.fill_null(len(values)).to_numpy())
-    return series.replace_strict(
-        values, pl.Series(codes, dtype=pl.Float64), default=None, return_dtype=pl.Float64
-    ).to_numpy()
+        return sorted(value for value in series.unique().to_list() if value is not None)
+    return np.unique(series.drop_nulls().to_numpy()).tolist()
+
+
+def as_codes(series: pl.Series, values: list[Any], codes: Sequence[float]) -> np.ndarray:
+    """Replace each of a column's distinct `values` by its code, and nulls by NaN."""
+    known = series.drop_nulls() if series.has_nulls() else series
+    if series.dtype == pl.String:
+        places = known.cast(pl.Enum(pl.Series(values, dtype=pl.String))).to_physical().to_numpy()
+    else:
+        keys = np.array(values, (numbers := known.to_numpy()).dtype)
+        places = (order := keys.argsort())[keys[order].searchsorted(numbers)]
+    found = np.array(codes, float).take(places)
+    if known is series:
+        return found
+    with_gaps = np.full(len(series), np.nan)
+    with_gaps[series.is_not_null().to_numpy()] = found
+    return with_gaps
+
+
+def without_blanks(series: pl.Series) -> pl.Series:
+    """Make text that is all spaces null."""
+    for blank in filter(str.isspace, distinct_values(series)) if series.dtype == pl.String else ():
+        series = series.set(series == blank, None)
+    return series
 
 
 def match_levels(values: Sequence[Level], levels: Sequence[Level], merge: bool = False) -> list[float]:
@@ -213,8 +239,7 @@ class Schema:
 
     def encode_levels(self, feature: Feature, series: pl.Series, table: Table) -> tuple[np.ndarray, list[Level]]:
         """Return the codes of a column, with NaN for gaps and unseen levels, and those levels."""
-        distinct = series.drop_nulls().unique().sort()
-        values = distinct.to_list()
+        values = distinct_values(series)
         codes = match_levels(values, feature.levels, self.spellings == "merge")
         strangers = [value for value, code in zip(values, codes, strict=True) if code != code]
         if strangers and self.spellings is None:
@@ -227,4 +252,4 @@ class Schema:
             if alike:
                 problem = f"Column {feature.name!r} is spelled otherwise than in training: {', '.join(alike[:3])}."
                 report_spellings(problem, table.is_text)
-        return as_codes(series, distinct, codes), strangers
+        return as_codes(series, values, codes), strangers

@@ -20,7 +20,8 @@ from treewright.engine.impurity import (
     TOTAL,
     VARIANCE,
     Criterion,
-    twoing,
+    binary_gain,
+    purity,
     xlog,
 )
 from treewright.jit import AHEAD, kernel, prefetch, subkernel
@@ -176,7 +177,10 @@ def _scan_sums(
 def _scan_classes(
     e: Entries, rule: Criterion, window: _Window, mass: float, noise: float, work: np.ndarray
 ) -> tuple[int, float, float, float, int]:
-    """More than two classes: an entry changes only its own class's terms. Returns what `_scan_sums` does."""
+    """Any classes and criterion. With Gini or entropy, an entry changes only its own class's terms.
+
+    Returns what `_scan_sums` does.
+    """
     logs = rule.logs
     left, left_terms, right_terms, n_cuts = 0.0, 0.0, 0.0, 0
     for k in range(work.shape[1]):
@@ -184,7 +188,7 @@ def _scan_classes(
         work[LEFT, k] = work[LEFT_TERM, k] = 0.0
         work[RIGHT_TERM, k] = xlog(total, logs) if rule.code == ENTROPY else total * total
         right_terms += work[RIGHT_TERM, k]
-    whole = right_terms - xlog(mass, logs) if rule.code == ENTROPY else right_terms / mass
+    whole = purity(rule, work, np.int64(TOTAL))
     best, best_gain, best_left, bar = -1, -1.0, 0.0, -1.0
     for i in range(window.start, window.last):
         at = np.uint64(i + window.turn * (i < window.low))
@@ -198,7 +202,7 @@ def _scan_classes(
             elif rule.code == ENTROPY:
                 gain = left_terms - xlog(left, logs) + right_terms - xlog(right, logs) - whole
             else:
-                gain = twoing(work)
+                gain = binary_gain(rule, work, whole)
             if gain > bar:
                 best, best_gain, best_left = i, max(gain, 0.0), left
                 bar = best_gain * (1 + TIE) + noise
@@ -277,7 +281,7 @@ def find_cuts(
                     continue
 
                 window = _Window(low - lead, low, stop - low, first, last)
-                if cases.n_classes > 2:
+                if cases.n_classes > 2 or rule.code > AGREEMENT:
                     found = _scan_classes(e, rule, window, mass, noise[t], work)
                 else:
                     found = _scan_sums(

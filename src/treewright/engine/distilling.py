@@ -8,7 +8,7 @@ import numpy as np
 
 from treewright.data.matrix import Matrix
 from treewright.engine.cost_complexity import complexities
-from treewright.engine.folds import _Deck
+from treewright.engine.folds import Deck
 from treewright.engine.grower import Growth, grow
 from treewright.engine.job import Job
 from treewright.engine.metrics import Brier
@@ -72,7 +72,7 @@ def distil(job: Job, growth: Growth) -> Distilled | None:
     All of it happens with the classes weighed by any priors and costs. The rows are taken in an order that depends
     only on what they hold.
     """
-    rng, rows = np.random.default_rng([job.options.random_state, 2]), _Deck(job, 2).copies
+    rng, rows = np.random.default_rng([job.options.random_state, 2]), Deck(job, 2).copies
     source, factors = job.source.take(rows), job.altered_factors
     weight = job.row_weight[rows] * (1 if factors is None else factors[source.target.astype(np.intp)])
     outcome = (

@@ -16,7 +16,7 @@ from treewright.engine.job import Job
 _MOST_COPIES = 1 << 22
 
 
-class _Deck:
+class Deck:
     """The copies of the rows, shuffled and then put in order of class."""
 
     def __init__(self, job: Job, stream: int) -> None:
@@ -40,7 +40,7 @@ class _Deck:
 
 def deal_folds(job: Job, n_folds: int, stream: int = 0) -> np.ndarray:
     """Return the rows that each fold holds out. Classes are spread evenly."""
-    deck, n_folds = _Deck(job, stream), int(min(n_folds, job.n_rows))
+    deck, n_folds = Deck(job, stream), int(min(n_folds, job.n_rows))
     if not deck.is_dealt:
         return deck.by_chance([1 / n_folds] * n_folds)
     return np.array([deck.hand(slice(fold, None, n_folds)).astype(deck.dtype) for fold in range(n_folds)])
@@ -48,7 +48,7 @@ def deal_folds(job: Job, n_folds: int, stream: int = 0) -> np.ndarray:
 
 def deal_holdout(job: Job, share: float, stream: int = 0) -> np.ndarray:
     """Return one set that holds out a share of each class, but never all the rows."""
-    deck = _Deck(job, stream)
+    deck = Deck(job, stream)
     if not deck.is_dealt:
         return deck.by_chance([share, 1 - share])[:1]
     return deck.hand(np.diff(np.floor(np.arange(len(deck.copies) + 1) * share + 1e-9)) > 0)[None]
@@ -56,7 +56,7 @@ def deal_holdout(job: Job, share: float, stream: int = 0) -> np.ndarray:
 
 def draw_bootstraps(job: Job, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     """Return samples drawn with replacement, and the rows that each missed."""
-    deck, drawn, missed = _Deck(job, 0), [], []
+    deck, drawn, missed = Deck(job, 0), [], []
     for _ in range(n_samples):
         if deck.is_dealt:
             picks = deck.rng.integers(len(deck.copies), size=len(deck.copies))

@@ -16,7 +16,7 @@ from treewright.ragged import offsets, spans
 
 #: Rows that are shared between branches multiply. A batch is halved, and the halves grown in turn, when it has more
 #: cases than both this and twice the roots' number.
-_FEW_CASES = 1 << 17
+FEW_CASES = 1 << 17
 
 #: Given where the primary splits and then the surrogates placed the cases, returns each child's share of the rest.
 Sharing = Callable[[Placement, Placement], np.ndarray]
@@ -81,7 +81,7 @@ def grow(
     `on_level` is told how many rows have just come to rest.
     """
     root_rows, root_sums, n_nodes = batch.n_rows, batch.sums, len(batch)
-    most_cases = max(_FEW_CASES, 2 * int(batch.n_cases.sum()))
+    most_cases = max(FEW_CASES, 2 * int(batch.n_cases.sum()))
     done: list[tuple[int, _Divided]] = []
     stack = [(batch, np.arange(n_nodes), 0)]
     while stack:

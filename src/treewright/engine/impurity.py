@@ -13,6 +13,7 @@ import numpy as np
 from treewright.jit import subkernel
 
 # Criteria. AGREEMENT is for surrogates: the mass that goes the same way as its class, 0 or 1.
+# Those up to AGREEMENT have a short cut for two classes in `cuts`; a further one needs only a case in `purity`.
 VARIANCE, GINI, ENTROPY, TWOING, AGREEMENT = range(5)
 
 # Figures: the gain; the entropy of the branches' masses, with the gaps as one more part; how many cuts were

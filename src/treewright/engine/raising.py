@@ -15,6 +15,7 @@ from treewright.engine.trimming import worth_keeping
 from treewright.model.splits import ENDS_HERE, Splits
 from treewright.model.tree import Tree
 from treewright.ragged import offsets
+from treewright.workers import interruptibly
 
 #: Grows a forest, given its cases' rows, row counts and roots, and the depth of each root.
 Regrower = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], Tree]
@@ -123,9 +124,8 @@ def prune_with_raising(
     while True:
         pile.row[: len(present)], pile.weight[: len(present)] = present, job.weight[present]
         pruner.draft.high[0] = len(present)
-        wants = kernels.walk(
-            rows, pruner.splits, pessimism, rule, pruner.draft, pile, handed, leaf_of, work, pruner.used
-        )
+        given = rows, pruner.splits, pessimism, rule, pruner.draft, pile, handed, leaf_of, work, pruner.used
+        wants = interruptibly(partial(kernels.walk, *given), len(present))
         if wants == kernels.FINISHED:
             return replace(pruner.finish(), is_root_forced=tree.is_root_forced)
         if wants == kernels.WANTS_NODES:

@@ -14,6 +14,7 @@ from treewright.model.outcome import Classification
 from treewright.model.ruleset import VOTE_SCALE, RuleSet, VotingRule
 from treewright.model.tree import Tree
 from treewright.ragged import offsets
+from treewright.workers import interruptibly
 
 _NOBODY = -1
 
@@ -139,7 +140,7 @@ def _select(candidates: list[Candidate], stakes: Stakes, least: float, error_rat
         np.zeros((n_rows, n_classes), np.int32),
     )
     bits_per_error = math.log2((1 - error_rate) / error_rate * (n_classes - 1))
-    _descend(election, stakes, bits_per_error, election.first_rule.copy())
+    interruptibly(lambda: _descend(election, stakes, bits_per_error, election.first_rule.copy()), len(rows))
     return [candidate for candidate, is_in in zip(candidates, election.is_in, strict=True) if is_in]
 
 

@@ -12,7 +12,7 @@ from treewright.engine.grower import Growth, grow, to_most_rows
 from treewright.engine.search import Offers, Search, make_criterion
 from treewright.engine.selection import Contest, first_best
 from treewright.engine.source import Source, Weighing
-from treewright.engine.validation import _steadied
+from treewright.engine.validation import steadied
 from treewright.model.outcome import Outcome
 from treewright.model.routing import land
 from treewright.model.tree import Tree
@@ -99,7 +99,7 @@ def train_teacher(
         np.arange(N_TREES), min(N_TREES, 1 + N_TREES * len(source.matrix.cells) // _CELLS_TOGETHER)
     ):
         counts = np.array([np.bincount(rng.integers(n, size=n), minlength=n) for _ in group])
-        forests.append(forest := _steadied(grow(source.roots(counts, weight, Weighing()), growth)))
+        forests.append(forest := steadied(grow(source.roots(counts, weight, Weighing()), growth)))
         roots, rows = (counts == 0).nonzero()
         np.add.at(unseen, rows, outcome.estimate(forest.sums)[next(land(forest, source.matrix, rows, roots)).node])
         n_unseen[:, 0] += np.bincount(rows, minlength=n)

@@ -83,7 +83,7 @@ def measure_losses(forest: Tree, metric: Metric, matrix: Matrix, y: np.ndarray, 
     """Send rows down a forest. `weights` is roots by rows, with 0 for the rows that a tree is not asked about."""
     roots, rows = weights.nonzero()
     totals, losses = np.zeros((2, 2, len(forest))), metric.losses(forest.sums)
-    for at, nodes, share in land(_steadied(forest), matrix, rows, roots):
+    for at, nodes, share in land(steadied(forest), matrix, rows, roots):
         targets, weight, ends_here = y[rows[at]], share * weights[roots[at], rows[at]], 1
         while len(nodes):
             loss = metric.loss(losses, nodes, targets)
@@ -95,7 +95,7 @@ def measure_losses(forest: Tree, metric: Metric, matrix: Matrix, y: np.ndarray, 
     return Losses(totals[0], totals[1], float(weights.sum()))
 
 
-def _steadied(tree: Tree) -> Tree:
+def steadied(tree: Tree) -> Tree:
     """Move cuts by a hair, so that a held-out value on a midpoint takes the same side whatever its unit."""
     splits = tree.splits
     direction = np.select([splits.kind == LEVELS, splits.kind == BELOW], [0, -1], 1).repeat(splits.stop - splits.start)

@@ -1,11 +1,12 @@
 """What a table says really happened: its target, frequencies and weights, encoded for a model."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from treewright.data.schema import Feature, Level, as_levels, as_numbers
+from treewright.data.schema import Feature, Level, Schema, as_levels, as_numbers, without_blanks
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, listing
 from treewright.evaluation.metrics import UNKNOWN
@@ -23,10 +24,25 @@ class Truth(NamedTuple):
     unknown_classes: list[Level]
 
 
+class Question(NamedTuple):
+    """What a model predicts, and how it was told to count rows."""
+
+    schema: Schema
+    target: str
+    classes: Sequence[Level]
+    settings: Mapping[str, Any]
+
+
 def read_truth(
-    model: Model, table: Table, frequency: str | None = None, weight: str | None = None, is_part: bool = False
+    model: Model | Question,
+    table: Table,
+    frequency: str | None = None,
+    weight: str | None = None,
+    is_part: bool = False,
 ) -> Truth:
     """Read the target. Unless others are named, use the model's frequency and weight columns if the table has them."""
+    if isinstance(model, Model):
+        model = Question(model.schema, model.target, model.classes, model.record.settings)
     column = table.find(model.target, "the target, which is needed to judge the model")
     strangers: list[Level] = []
     if model.classes:
@@ -52,16 +68,16 @@ def read_truth(
     return Truth(rows, y, count, count * each * (count.sum() / (count * each).sum()), strangers)
 
 
-def _labels(model: Model, table: Table, column: str) -> pl.Series:
+def _labels(model: Question, table: Table, column: str) -> pl.Series:
     try:
         labels = as_levels(table.labels(column) if isinstance(model.classes[0], str) else table.typed(column))
     except TreewrightError:  # words among numbers are classes that the model does not know
         labels = as_levels(table.labels(column))
-    return labels.set(labels.str.contains(r"^\s+$").fill_null(False), None) if labels.dtype == pl.String else labels
+    return without_blanks(labels)
 
 
-def _amounts(model: Model, table: Table, role: str, named: str | None, known: np.ndarray) -> np.ndarray:
-    own = model.record.settings.get(role)
+def _amounts(model: Question, table: Table, role: str, named: str | None, known: np.ndarray) -> np.ndarray:
+    own = model.settings.get(role)
     column = table.find(named, f"the {role}") if named is not None else own and table.match(own)
     if not column:
         return np.ones(table.n_rows)

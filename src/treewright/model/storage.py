@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from treewright.atomic import local_path, replacing
+from treewright.data.databases import without_password
 from treewright.data.schema import Feature, Level, Schema
 from treewright.errors import TreewrightError
 from treewright.model.outcome import Classification, Outcome, Regression
@@ -61,10 +62,11 @@ def write(path: str | os.PathLike[str], contents: Contents) -> None:
 
 
 def read(path: str | os.PathLike[str]) -> Contents:
+    file, path = local_path(path), without_password(os.fspath(path))
     try:
-        if local_path(path).stat().st_size > MOST_BYTES:
+        if file.stat().st_size > MOST_BYTES:
             raise TreewrightError(f"Cannot open the model {path}. It is larger than the limit of 2 GiB.")
-        text = local_path(path).read_bytes().removeprefix(b"\xef\xbb\xbf")
+        text = file.read_bytes().removeprefix(b"\xef\xbb\xbf")
     except OSError as error:
         raise TreewrightError(f"Cannot open the model {path}. {error.strerror}.") from None
     try:

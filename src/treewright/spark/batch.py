@@ -13,7 +13,7 @@ import numpy as np
 from treewright.data.matrix import Matrix
 from treewright.engine.cases import Cases
 from treewright.engine.entries import Entries, Targets
-from treewright.engine.grower import _FEW_CASES
+from treewright.engine.grower import FEW_CASES
 from treewright.engine.moments import N_MOMENTS, sum_moments
 from treewright.engine.source import Placement, Weighing
 from treewright.model.routing import place_cases
@@ -101,7 +101,7 @@ class SparkBatch:
         """At least a node's entries for any feature, and so many that the grower halves a batch at `TALLY_BYTES`."""
         n_codes, (_, width, n_sums) = self.source.n_values + 1, self.cells.shape
         n_bytes = 8 * n_sums * max(width, 3) * int(n_codes.sum())
-        return np.full(len(self), max(max(width, 3) * n_codes.max(), -(-_FEW_CASES * n_bytes // TALLY_BYTES)))
+        return np.full(len(self), max(max(width, 3) * n_codes.max(), -(-FEW_CASES * n_bytes // TALLY_BYTES)))
 
     def keep(self, nodes: np.ndarray) -> Self:
         tallies = self.tallies if len(nodes) == len(self) else self.tallies and [own[nodes] for own in self.tallies]

@@ -31,7 +31,7 @@ from treewright.spark.cluster import (
 )
 
 #: Up to this size a tree is scored by its SQL. For larger ones, the kernels on Arrow batches are faster.
-MOST_NODES_FOR_SQL = 7
+MOST_NODES_FOR_SQL = 15
 
 
 def _ready(model: Model, table: Table, reading: dict[str, Any]) -> Model:

@@ -14,7 +14,7 @@ from treewright.data.cells import fold
 from treewright.data.columns import _FEWEST_TO_JUDGE, _NEARLY_ALL, has_identifier_name, kind_of, learn_levels
 from treewright.data.limits import MOST_LEVELS, check_width
 from treewright.data.matrix import Matrix
-from treewright.data.schema import Feature, Kind, Schema, as_codes, as_levels, as_numbers
+from treewright.data.schema import Feature, Kind, Schema, as_codes, as_levels, as_numbers, without_blanks
 from treewright.data.table import Table
 from treewright.engine.binning import Histogram, bin_codes
 from treewright.errors import TreewrightError, option
@@ -67,8 +67,7 @@ class Reader:
             else pl.Series(name, as_numbers(piece.given(name), kind, None))
             for name, kind in self.kinds.items()
         ]
-        if (y := columns[-1]).dtype == pl.String:
-            columns[-1] = y = y.set(y.str.contains(r"^\s+$").fill_null(False), None)
+        columns[-1] = y = without_blanks(columns[-1])
         rows = _Rows(piece.n_rows)
         rows.keep(dataset._is_known(y), f"no value of {y.name}")
         count = dataset._read_weights(piece, self.frequency, None, rows, "frequency")
@@ -120,7 +119,7 @@ def _draft(values: Any, column: pl.Series) -> np.ndarray:
     if values is None:
         return column.to_numpy()
     if isinstance(values, pl.Series):
-        codes = np.nan_to_num(as_codes(column, values, range(len(values))), nan=len(values))
+        codes = np.nan_to_num(as_codes(column, values.to_list(), range(len(values))), nan=len(values))
     else:
         codes = bin_codes(values, column.to_numpy())
     return codes.astype(np.min_scalar_type(len(values)))
