@@ -1,0 +1,262 @@
+"""The manual: its examples run, its reference is whole, and its links lead somewhere.
+
+Run this file as a script to write docs/options.md afresh.
+"""
+
+import ast
+import inspect
+import re
+import shlex
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import fields
+from itertools import pairwise
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+import treewright as tw
+from treewright.algorithms import RECIPES
+from treewright.cli import app, main
+from treewright.data.read_options import ReadOptions
+from treewright.model.record import Record
+from treewright.options import OWN_OPTIONS, Options
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = sorted([*ROOT.glob("README*.md"), ROOT / "CHANGELOG.md", *DOCS.glob("*.md")])
+#: Their blocks are sketches of the source, or need Spark or other programs.
+NOT_RUN = ("architecture.md", "benchmarks.md", "spark.md")
+COMMANDS = [name for name in app if not name.startswith("-")]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def read(page):
+    return page.read_text("utf-8")
+
+
+def quoted_words(text):
+    return {word for code in re.findall(r"`([^`\n]+)`", BLOCK.sub("", text)) for word in re.findall(r"[\w-]+", code)}
+
+
+def commands_in(block):
+    """Return the arguments of each `treewright` call, also of one that ends a line of set-up."""
+    calls = (call for line in block.replace("\\\n", " ").splitlines() for call in line.split(" && "))
+    words = (shlex.split(call, comments=True) for call in calls)
+    return [call[1:] for call in words if call and call[0].endswith("treewright")]
+
+
+EXAMPLE_PAGES = [
+    page
+    for page in PAGES
+    if page.name not in NOT_RUN and any(language in ("sh", "python") for language, _ in BLOCK.findall(read(page)))
+]
+
+
+@pytest.fixture(scope="module")
+def users_files(tmp_path_factory):
+    """The files that the examples name, made from the credit example."""
+    folder = tmp_path_factory.mktemp("files")
+    credit = tw.read("example:credit").rename({"class": "Status"})
+    loans, later = credit[:700], credit[700:]
+    applicants = later.drop("Status")
+    loans.write_excel(folder / "loans.xlsx")
+    later.write_excel(folder / "later.xlsx")
+    for name, table in {"later.csv": later, "test.csv": later, "new.csv": applicants}.items():
+        table.write_csv(folder / name)
+    with closing(sqlite3.connect(folder / "bank.db")) as database, database:
+        for name, table in {"loans": loans, "applicants": applicants}.items():
+            database.execute(f"CREATE TABLE {name} ({', '.join(table.columns)})")
+            database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * table.width)})", table.rows())
+    tw.train(loans, "Status", algorithm="c50", max_depth=3).save(folder / "model.json")
+    return folder
+
+
+@pytest.mark.parametrize("page", EXAMPLE_PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_is_shown(page, users_files, tmp_path, monkeypatch, capsys):
+    """A page's blocks run in order. A text block is the output of the command before it, and a csv block is a file."""
+    monkeypatch.chdir(shutil.copytree(users_files, tmp_path / "work"))
+    monkeypatch.setenv("COLUMNS", "200")
+    text, names, printed = read(page), {"tw": tw, "model": tw.load("model.json")}, None
+    for block in BLOCK.finditer(text):
+        language, code = block.groups()
+        if language == "sh":
+            for arguments in commands_in(code):
+                capsys.readouterr()
+                status = main(arguments)
+                printed, errors = capsys.readouterr()
+                assert status == 0, f"{shlex.join(arguments)}: {errors}"
+        elif language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "csv":
+            Path(re.findall(r"`(\w+\.csv)`", text[: block.start()])[-1]).write_text(code, "utf-8")
+        elif language == "text":
+            assert printed == code
+
+
+def test_every_public_name_is_in_the_reference():
+    members = [*(entry.name for entry in fields(tw.Model)), *(name for name in dir(tw.Model) if name[0] != "_")]
+    assert {*tw.__all__, *members} - quoted_words(read(DOCS / "python.md")) == set()
+
+
+@pytest.mark.parametrize("name", [name for name in tw.__all__ if name.islower()])
+def test_a_function_is_shown_with_its_parameters(name):
+    shown = re.search(rf"^\| `{name}\((.*?)\)`", read(DOCS / "python.md"), re.MULTILINE)[1]
+    parameters = inspect.signature(getattr(tw, name)).parameters.values()
+    assert re.findall(r"(?:^|, )(\w+)", shown) == [p.name for p in parameters if p.kind != p.VAR_KEYWORD]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_is_described_with_its_options(command):
+    section = read(DOCS / "commands.md").split(f"\n## {command}\n")[1].split("\n## ")[0]
+    flags = {
+        "--no-estimate" if p.name == "estimate" else flag(p.name)
+        for p in inspect.signature(app[command].default_command).parameters.values()
+        if p.kind == p.KEYWORD_ONLY and p.name not in ("options", "reading")
+    }
+    assert flags - quoted_words(section) == set()
+
+
+def test_every_key_of_a_model_file_is_described(tmp_path):
+    keys = {entry.name for entry in fields(Record)}
+    for options in ({"algorithm": "cart"}, {"algorithm": "c50", "ruleset": True}):
+        tw.train("example:credit", max_depth=3, **options).save(tmp_path / "model.json")
+        keys |= set(re.findall(r'"([a-z_]+)":', read(tmp_path / "model.json")))
+    options = {entry.name for entry in fields(Options)}
+    assert keys - options - quoted_words(read(DOCS / "model-file.md")) == set()
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)$", BLOCK.sub("", read(page)), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", BLOCK.sub("", read(page))) if "://" not in link]
+
+
+def test_no_link_is_dead():
+    def is_alive(page, link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return target.exists() and (not anchor or anchor in anchors(target))
+
+    assert [f"{page.name}: {link}" for page in PAGES for link in links(page) if not is_alive(page, link)] == []
+
+
+def test_the_readme_lists_every_page():
+    assert {f"docs/{page.name}" for page in DOCS.glob("*.md")} - set(links(ROOT / "README.md")) == set()
+
+
+def test_the_page_of_options_is_current():
+    assert read(DOCS / "options.md") == page_of_options(), "Run: python tests/test_docs.py"
+
+
+OPTIONS_PAGE = """\
+# Options
+
+<!-- Written from the options' declarations by `python tests/test_docs.py`. -->
+
+An option has one name in `train`, `compare` and the estimators, and on the command line, where `max_depth` is
+`--max-depth`. There a list is given as words, a mapping as JSON, and a true-or-false option as the bare flag.
+
+```sh
+treewright train example:credit --algorithm c50 --ignore age job --costs '{{"bad": {{"good": 5}}}}' --ruleset
+```
+
+## Training
+
+An option that is left out, or is `None`, takes the algorithm's default. One that does not apply is an error that says
+so. [Columns](columns.md) and [Pruning](pruning.md) have the details.
+
+{training}
+
+## Which algorithm takes which
+
+Options that are not listed here apply to every algorithm. `priors`, `costs` and `metric` are for classes only.
+
+{takers}
+
+The first criterion of each is its default.
+
+{criteria}
+
+## Reading
+
+These go wherever a file or a [database](databases.md#reading) is named. See [Reading and writing](reading.md).
+
+{reading}
+"""
+
+
+def flag(name):
+    return "--" + name.replace("_", "-")
+
+
+def codes(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def markdown_table(head, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
+
+
+def help_texts(declaration):
+    """Return the docstring under each field of a dataclass, with any JSON example as code."""
+    body = ast.parse(inspect.getsource(declaration)).body[0].body
+    return {
+        entry.target.id: re.sub(r"\{.*\}", r"`\g<0>`", " ".join(below.value.value.split()))
+        for entry, below in pairwise(body)
+        if isinstance(entry, ast.AnnAssign)
+    }
+
+
+def values_of(entry):
+    wanted = entry.metadata["wanted"]
+    if wanted.startswith("one of"):
+        choices = get_args(entry.type)
+        return codes(choices if isinstance(choices[0], str) else get_args(choices[0]))
+    return re.sub(r"\{.*\}", r"`\g<0>`", wanted)
+
+
+def page_of_options():
+    helps = help_texts(Options) | help_texts(ReadOptions)
+
+    def meaning(entry):
+        return helps[entry.name] + ("" if entry.default is None else f" The default is `{entry.default}`.")
+
+    def choices(entry):
+        listed = [choice for choice in get_args(get_args(entry.type)[0]) if isinstance(choice, str)]
+        return f" One of {codes(listed)}." if listed else ""
+
+    own = [entry.name for entry in fields(Options) if any(entry.name in names for names in OWN_OPTIONS.values())]
+    return OPTIONS_PAGE.format(
+        training=markdown_table(
+            ["Option", "Values", "Meaning"], [[codes([e.name]), values_of(e), meaning(e)] for e in fields(Options)]
+        ),
+        takers=markdown_table(
+            ["Option", *(codes([name]) for name in OWN_OPTIONS)],
+            [[codes([name]), *("yes" if name in names else "" for names in OWN_OPTIONS.values())] for name in own],
+        ),
+        criteria=markdown_table(
+            ["Algorithm", "`criterion` for classes", "For numbers", "Default `prune`"],
+            [
+                [
+                    codes([name]),
+                    codes(recipe.criteria["classification"]),
+                    codes(recipe.criteria.get("regression", ())) or "No regression",
+                    codes([recipe.prune]),
+                ]
+                for name, recipe in RECIPES.items()
+            ],
+        ),
+        reading=markdown_table(
+            ["Option", "Meaning"], [[codes([e.name]), meaning(e) + choices(e)] for e in fields(ReadOptions)]
+        ),
+    )
+
+
+if __name__ == "__main__":
+    (DOCS / "options.md").write_text(page_of_options(), "utf-8")
