@@ -86,7 +86,8 @@ def features():
 
 
 def _time_to_stop(algorithm, after):
-    code = f"import tables, treewright as tw; d = tables.normal(2_000_000); print(flush=True); tw.train(*d, algorithm='{algorithm}')"
+    code = "import tables, treewright as tw; d = tables.normal(2_000_000); print(flush=True)"
+    code += f"; tw.train(*d, algorithm='{algorithm}')"
     with subprocess.Popen(
         [sys.executable, "-c", code], cwd=Path(__file__).parent, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:

@@ -157,3 +157,12 @@ def test_constraints_leave_other_features_their_effect():
 def test_a_constraint_that_cannot_be_met_is_refused(options, message):
     with pytest.raises(tw.TreewrightError, match=message):
         tw.train("example:credit", **options)
+
+
+@pytest.mark.parametrize("values", [(1.5, 9.5), ("a", "b")])
+@pytest.mark.parametrize("n", [20, 50, 500])
+def test_a_clean_step_is_two_leaves(values, n):
+    table = pl.DataFrame({"x": range(2 * n), "y": [values[0]] * n + [values[1]] * n})
+    model = tw.train(table, "y")
+    assert model.n_leaves == 2
+    assert model.predict(table).tolist() == table["y"].to_list()

@@ -171,3 +171,14 @@ def test_the_validation_table_cannot_also_grade(run):
         "cannot grade"
         in run("train", "a.csv", "--target", "y", "--validation", "b.csv", "--test", "./b.csv", status=2).err
     )
+
+
+def test_folds_are_graded_each_on_its_own(run):
+    pl.DataFrame({"x": range(20), "y": ["b"] * 2 + ["a"] * 18}).write_csv("t.csv")
+    assert "(AUC 0.500)\nAccuracy" in run("train", "t.csv", "--target", "y", "--max-depth", 0).out
+    assert (
+        "2 leaves"
+        in run(
+            "train", "t.csv", "--target", "y", "--algorithm", "cart", "--first-split", "x", "--min-samples-leaf", 10
+        ).out
+    )

@@ -16,7 +16,19 @@ ROOT = Path(__file__).parents[1]
 #: A part may import only from those before it.
 ORDER = [
     *("errors", "atomic", "ragged", "jit", "workers", "phrases", "display", "options"),
-    *("data", "model", "exports", "evaluation", "engine", "algorithms", "hearing", "spark", "training", "grading"),
+    *(
+        "data",
+        "model",
+        "exports",
+        "evaluation",
+        "engine",
+        "algorithms",
+        "hearing",
+        "remarks",
+        "spark",
+        "training",
+        "grading",
+    ),
     *("comparison", "explaining", "reports", "estimators", "cli", "__main__"),
 ]
 

@@ -269,3 +269,19 @@ def test_a_forced_first_split_is_made_and_kept(algorithm, prune, feature):
 def test_a_first_split_that_cannot_be_made_is_an_error(algorithm):
     with pytest.raises(tw.TreewrightError, match="'z', which cannot split"):
         unpruned(repeated((1, 0, "a", 9), (2, 0, "b", 9), columns="xzy"), algorithm, first_split="z")
+
+
+@pytest.mark.parametrize("algorithm", ["c45", "c50"])
+def test_validation_can_keep_splits_that_save_no_errors(algorithm):
+    assert tw.train(SEGMENTS, "y", algorithm=algorithm, prune="cost-complexity").n_leaves == 2
+
+
+def test_a_first_split_must_fit_the_budget_of_leaves():
+    with pytest.raises(tw.TreewrightError, match="alone makes 10 leaves"):
+        tw.train("example:credit", algorithm="id3", first_split="purpose", max_leaf_nodes=2)
+
+
+@every_algorithm
+def test_a_model_of_one_class_can_be_explained(algorithm):
+    table = repeated((1, "k", "a", 5), (2, "m", "a", 5), columns="xzy")
+    assert "same target" in tw.explain(tw.train(table, "y", algorithm=algorithm), table).reason

@@ -9,7 +9,7 @@ import twin
 from samples import FEATURES, random_table, structure
 
 import treewright as tw
-from treewright.algorithms import check_options
+from treewright.algorithms import c45, check_options
 from treewright.data.table import Table
 from treewright.engine import folds
 from treewright.options import AlgorithmName, Options
@@ -63,7 +63,8 @@ def reduced(tree, reaching, ending, node=0):
 
 @pytest.mark.parametrize(("algorithm", "n_classes", "metric"), CASES)
 @pytest.mark.parametrize("seed", range(3))
-def test_node_by_node_pruning_equals_its_twin(algorithm, n_classes, metric, seed):
+def test_node_by_node_pruning_equals_its_twin(algorithm, n_classes, metric, seed, monkeypatch):
+    monkeypatch.setattr(c45, "COLLAPSE_SLACK", -1)  # validation is given the tree before it is collapsed
     table, later = random_table(seed, n_classes, n=250), random_table(seed + 50, n_classes, n=150)
     grown = tw.train(table, "y", algorithm=algorithm, prune="none", **SIZES)
     losses = node_losses(grown, later, metric)

@@ -118,6 +118,10 @@ class _Classifier(ClassifierMixin, _TreeEstimator):
         return probabilities
 
     def _learn_target(self, y: np.ndarray) -> None:
+        if y.dtype == object and any(label is None for label in y):
+            raise TreewrightError(
+                "The target has missing values. Leave those rows out, or use treewright.train, which does."
+            )
         self.classes_ = np.unique(y) if y.dtype != object else np.array(sorted(set(y)), object)
         check_classification_targets(np.tile(self.classes_, 3))
 

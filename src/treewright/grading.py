@@ -52,6 +52,11 @@ def grade_by_refitting(job: Job, model: Model) -> Grade | None:
         parts.append(score_held_out(job, fit(job.on_rows(job.count - count, silent=is_quick)), count))
         job.progress.advance(1)
     figures = figures_of(model, Scored(*map(np.concatenate, zip(*parts, strict=True))))
+    # Each fold has its own model, so rows of different folds cannot be ranked against each other.
+    by_fold = [figures_of(model, part) for part in parts] if is_quick else []
+    for key in figures.keys() & {"auc", "ks"} if by_fold else ():
+        known = [x for fold in by_fold if (x := fold[key]) is not None]
+        figures[key] = float(np.mean(known)) if known else None
     return Grade("folds", len(held), figures) if is_quick else Grade("holdout", int(held.sum()), figures)
 
 

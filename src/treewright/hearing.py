@@ -9,7 +9,7 @@ from treewright.algorithms import RECIPES
 from treewright.engine.binning import on_limits
 from treewright.engine.grower import Growth
 from treewright.engine.job import Job
-from treewright.engine.selection import Hearing
+from treewright.engine.selection import NO_SPLIT, Hearing
 from treewright.engine.source import Batch
 from treewright.model.conditions import branch_conditions
 from treewright.model.model import Model
@@ -44,6 +44,14 @@ def rehear(job: Job, model: Model, nodes: Sequence[int] | np.ndarray) -> Reheari
     reached, owner = np.unique(node, return_inverse=True)
     growth = RECIPES[job.options.algorithm].growth(job)
     batch = job.batch(growth, rows, share * job.count[rows], owner, len(reached))
+    if job.source.n_classes == 1:  # there is nothing to tell apart
+        nothing = np.empty(0, np.int64)
+        return Rehearing(
+            reached,
+            growth,
+            batch,
+            Hearing(nothing, Splits.join([]), nothing, nothing, np.full(len(reached), NO_SPLIT), "gain"),
+        )
     found = growth.choose.hear(batch, job.least_gain)
     return Rehearing(reached, growth, batch, found._replace(splits=on_limits(found.splits, job.limits)))
 

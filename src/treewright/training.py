@@ -16,16 +16,15 @@ from treewright.data.schema import Feature, Schema, spell
 from treewright.data.table import READ_OPTIONS, Table, is_spark
 from treewright.engine.binning import binning_note, within_max_bins
 from treewright.engine.job import Job, Progress, Silent
-from treewright.engine.pruning import Fitted
 from treewright.engine.source import Source
 from treewright.errors import TreewrightError, listing, option
 from treewright.evaluation.truth import Question, read_truth
 from treewright.hearing import find_rivals
 from treewright.model.model import Model
-from treewright.model.predictors import count_leaves, members_of
 from treewright.model.record import Record
 from treewright.model.tree import Tree
-from treewright.options import MAX_DEPTH, OWN_OPTIONS, VALIDATIONS, Options
+from treewright.options import VALIDATIONS, Options
+from treewright.remarks import remarks_on
 from treewright.spark import survey
 from treewright.spark.cluster import Cluster, refuse_reading, require_classic
 from treewright.spark.job import SparkJob, check_for_spark, job_on_cluster
@@ -164,7 +163,7 @@ def fit(job: Job) -> Model:
     if isinstance(fitted.predictor, Tree):
         fitted = fitted._replace(predictor=job.for_raw_values(fitted.predictor))
     settings = {name: _spell_keys(value) for name, value in job.options.given().items() if name != "n_jobs"}
-    notes = [*job.notes, *fitted.notes, *_notes(job, fitted)]
+    notes = [*job.notes, *fitted.notes, *remarks_on(job, fitted)]
     record = Record(recipe.title, settings, data.set_aside, data.left_out, notes, fitted.curve)
     return Model(data.schema, data.target.name, job.outcome, fitted.predictor, record)
 
@@ -179,32 +178,3 @@ def with_rivals(job: Job, model: Model, most_cells: int) -> Model:
 
 def _spell_keys(value: Any) -> Any:
     return {spell(key): _spell_keys(item) for key, item in value.items()} if isinstance(value, dict) else value
-
-
-def _notes(job: Job, fitted: Fitted) -> list[str]:
-    """Explain a model that tests nothing, or a tree that met the limit on depth."""
-    first, options = members_of(fitted.predictor)[0], job.options
-    if isinstance(first, Tree) and first.depth == MAX_DEPTH:
-        return [f"The tree was stopped at the greatest depth, {MAX_DEPTH:,}."]
-    if count_leaves(first) > isinstance(first, Tree):
-        return []
-    if options.first_split is not None and isinstance(first, Tree) and np.ptp(job.data.y) and options.max_depth != 0:
-        raise TreewrightError(
-            f"{option('first_split')} names {options.first_split!r}, which cannot split the rows "
-            "within the limits on size."
-        )
-    if np.ptp(job.data.y) == 0:
-        reason = f"every row has the same value of {job.data.target.name}."
-    elif options.cp is not None or options.metric == "error" or options.prune == "error-based":
-        reason = (
-            "pruning counted errors, and no split changes a predicted class, or saves enough errors, to be kept. "
-            f"To keep groups apart that differ only in their rates, use CART with its default pruning, or set "
-            f"{option('costs')} so that missing the rare class costs more."
-        )
-    elif fitted.curve and fitted.curve.leaves:
-        reason = f"no split held up on the validation rows. To see the splits, set {option('prune')} to 'none'."
-    elif "alpha_split" in OWN_OPTIONS[options.algorithm]:
-        reason = f"no split is significant within the limits on size. Try a larger {option('alpha_split')}."
-    else:
-        reason = "no feature separates the rows within the limits on size and gain."
-    return [f"{'The tree is a single leaf' if isinstance(first, Tree) else 'The ruleset is empty'}: {reason}"]

@@ -25,7 +25,7 @@ MOST_ROWS_TO_DISTIL, MOST_CELLS_TO_DISTIL, FOLDS = 20_000, 600_000, 5
 #: On a larger table, a sample of this size is distilled only to see whether looking ahead finds a better first split.
 _SAMPLE_ROWS, _MOST_FEATURES_TO_LOOK_AHEAD = 3000, 100
 #: A node's own rows are blended with the forest's estimate as if that were this many rows.
-TEACHER_ROWS = 100
+TEACHER_ROWS, _ENOUGH_EQUAL_ROWS = 100, 5
 
 
 def growth(job: Job) -> Growth:
@@ -45,14 +45,19 @@ def growth(job: Job) -> Growth:
 def recount(tree: Tree, outcome: Outcome, n_rows: np.ndarray, sums: np.ndarray) -> Tree:
     """Put other rows' counts and statistics, given for every node, into a tree whose structure was learned elsewhere.
 
-    Each node must have some weight. Estimates that the tree has of its own are blended with the new rows'. Monotonic
+    Each node must have some weight; one whose rows are all alike becomes a leaf.
+    Estimates that the tree has of its own are blended with the new rows'. Monotonic
     constraints must be enforced again afterwards, with `make_monotone`.
     """
-    estimates = None
+    estimates, varies = None, outcome.varies(sums)
     if tree.estimates is not None:
         weight = outcome.weight(sums)[:, None]
-        estimates = tree.estimates + weight / (weight + TEACHER_ROWS) * (outcome.estimate(sums) - tree.estimates)
-    return replace(tree, n_rows=n_rows, sums=sums, estimates=estimates)
+        trust = weight / (weight + TEACHER_ROWS)
+        trust[0] = 1  # the root speaks for the whole table
+        if not outcome.n_classes:  # many equal numbers leave no doubt
+            trust[~varies & (n_rows >= _ENOUGH_EQUAL_ROWS)] = 1
+        estimates = (1 - trust) * tree.estimates + trust * outcome.estimate(sums)
+    return replace(tree, n_rows=n_rows, sums=sums, estimates=estimates).cut_back(varies)
 
 
 def fit(job: Job) -> Fitted:

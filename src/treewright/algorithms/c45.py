@@ -32,7 +32,8 @@ def parts(job: Job, trial: Trial) -> Parts:
 
     def finish(tree: Tree) -> Tree:
         errors = errors_of(tree)
-        return snap_cuts(tree.cut_back(tree.sum_leaves(errors) < errors - COLLAPSE_SLACK), source)
+        saves_errors = tree.sum_leaves(errors) < errors - COLLAPSE_SLACK
+        return snap_cuts(tree.cut_back(saves_errors) if trial.counts_errors else tree, source)
 
     search = Search(make_criterion(ENTROPY, trial.least, job.n_rows), cuts, partial(EachLevel, n_large=2))
     select = partial(

@@ -52,7 +52,8 @@ def parts(job: Job, trial: Trial) -> Parts:
 
     def finish(tree: Tree) -> Tree:
         errors = errors_of(tree, factors)
-        return snap_cuts(tree.cut_back(worth_keeping(tree, errors, (1 - NEARLY) * errors)), source)
+        saves_errors = worth_keeping(tree, errors, (1 - NEARLY) * errors)
+        return snap_cuts(tree.cut_back(saves_errors) if trial.counts_errors else tree, source)
 
     search = Search(
         make_criterion(ENTROPY, trial.least, job.n_rows),
@@ -85,7 +86,7 @@ def parts(job: Job, trial: Trial) -> Parts:
 
     def tidy(tree: Tree) -> Tree:
         answers = outcome.decide(outcome.estimate(tree.sums))
-        return replace(merge_like_leaves(tree, answers, grouped), is_smoothed=True)
+        return replace(merge_like_leaves(tree, answers, grouped & trial.counts_errors), is_smoothed=True)
 
     return Parts(growth, prune, tidy)
 

@@ -37,6 +37,8 @@ class Trial:
     restriction: Restriction
     is_first: bool = True
     is_winnowing: bool = False
+    counts_errors: bool = True
+    """Whether splits that save no errors go. They stay where validation is to judge them, perhaps by their rates."""
 
     def may_split(self, purity: float) -> Callable[[Batch], np.ndarray]:
         """Return the test of whether a node is heavy enough, and its class holds less than `purity` of it."""
@@ -68,7 +70,14 @@ def _first_trial(job: Job, parts_for: PartsFor) -> Trial:
     factors = job.altered_factors if job.source.n_classes == 2 else None  # with more classes, costs leave growth alone
     scale, least = 1.0 if factors is None else float(factors.min()), job.size(options.min_samples_leaf, LEAST_BRANCH)
     everything = Restriction(np.ones(job.data.matrix.n_features, bool))
-    trial = Trial(least * scale, job.size(options.min_samples_split, 0) * scale, job.n_rows, factors, everything)
+    trial = Trial(
+        least * scale,
+        job.size(options.min_samples_split, 0) * scale,
+        job.n_rows,
+        factors,
+        everything,
+        counts_errors=options.validation is None,
+    )
 
     def fit_half(half: Job, usable: np.ndarray) -> tuple[Tree, Tree]:
         smaller = replace(trial, least=max(least / 2, LEAST_BRANCH) * scale, n_rows=half.n_rows)

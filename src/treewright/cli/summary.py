@@ -84,6 +84,10 @@ def describe_tree(model: Model, lang: str) -> str:
 def _pruning(model: Model) -> str:
     prune, curve = model.record.settings["prune"], model.record.curve
     text = {"none": "unpruned", "pre": "pre-pruning"}.get(prune, f"{prune} pruning")
+    if prune == "none" and "max_leaf_nodes" in model.record.settings:
+        return "the best splits within the limit on leaves"
+    if prune == "auto" and curve is None:
+        return "sized by a forest, which also steadies the nodes' estimates"
     if curve is None:
         return text
     judge = {

@@ -11,4 +11,6 @@ def needs(module: str, extra: str, purpose: str) -> Any:
     try:
         return import_module(module)
     except ImportError:
-        raise TreewrightError(f"{purpose} needs {module}: pip install 'treewright[{extra}]'.") from None
+        raise TreewrightError(
+            f"{purpose} needs {module}. Install the extra: pip install '.[{extra}]' in Treewright's folder."
+        ) from None

@@ -9,6 +9,7 @@ import polars as pl
 
 from treewright.data.cells import Style, as_typed, without_markers
 from treewright.data.contents import File, Labelled
+from treewright.data.extras import needs
 from treewright.data.limits import check_width
 from treewright.errors import TreewrightError, listing, option
 
@@ -17,11 +18,7 @@ _READERS = {"SPSS": "read_sav", "Stata": "read_dta", "SAS": "read_sas7bdat", "SA
 
 def read_statistical(data: bytes, kind: str, catalog: Path, encoding: str | None, style: Style) -> File:
     """Return the stored values, with user-missing ones as nulls, and their labels. SAS keeps those in a `catalog`."""
-    try:
-        import pyreadstat
-    except ImportError:
-        raise TreewrightError(f"{kind} files need pyreadstat: pip install 'treewright[stats]'.") from None
-
+    pyreadstat = needs("pyreadstat", "stats", f"Reading {kind} files")
     read = getattr(pyreadstat, _READERS[kind])
     try:
         frame, about = read(io.BytesIO(data), encoding=encoding, output_format="polars")

@@ -195,7 +195,8 @@ def on_limits(splits: Splits, limits: Mapping[int, np.ndarray]) -> Splits:
         at = np.flatnonzero(splits.feature == f)
         cut = at[splits.stop[at] - splits.start[at] == 2]  # only CHAID has more cuts, and those are on limits
         slots = splits.start[cut]
-        cuts = np.where(kind[cut] == BELOW, np.nextafter(points[slots], -np.inf), points[slots])
+        with np.errstate(over="ignore"):
+            cuts = np.where(kind[cut] == BELOW, np.nextafter(points[slots], -np.inf), points[slots])
         points[slots], kind[at] = own[np.maximum(own.searchsorted(cuts, side="right") - 1, 0)], UP_TO
     return splits._replace(kind=kind, points=points)
 

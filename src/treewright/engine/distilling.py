@@ -146,7 +146,13 @@ def count_rows(job: Job, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
 
     if job.source.n_classes:
         return total(job.count[rows]), np.column_stack([total(weight * (y == k)) for k in range(job.source.n_classes)])
-    distance = y - (centre := job.root_sums[0, 1])
-    mass, linear = total(weight), total(weight * distance)
-    squares = np.maximum(total(weight * distance**2) - linear**2 / mass, 0)
-    return total(job.count[rows]), np.column_stack([mass, centre + linear / mass, squares])
+    climb = [(leaves, np.arange(len(rows)))]
+    while (below_root := climb[-1][0] > 0).any():
+        climb.append((tree.parent[climb[-1][0][below_root]], climb[-1][1][below_root]))
+    nodes, at = map(np.concatenate, zip(*climb, strict=True))
+    centre = np.zeros(len(tree))
+    centre[nodes] = y[at]  # any of a node's own targets, so that equal ones have no spread at all
+    mass, linear, squares = (np.bincount(nodes, weight[at] * (y[at] - centre[nodes]) ** k, len(tree)) for k in range(3))
+    return total(job.count[rows]), np.column_stack(
+        [mass, centre + linear / mass, np.maximum(squares - linear**2 / mass, 0)]
+    )

@@ -22,7 +22,7 @@ def directions(job: Job) -> np.ndarray:
     schema, ways = job.data.schema, np.zeros(job.data.matrix.n_features)
     places = {fold(name): f for f, name in enumerate(schema.names)} | {name: f for f, name in enumerate(schema.names)}
     for name, way in (job.options.monotonic or {}).items():
-        if (f := places.get(str(name), places.get(fold(str(name))))) is None:
+        if (f := places.get(str(name), places.get(fold(str(name)), places.get(f"x{name}")))) is None:
             raise TreewrightError(
                 f"{option('monotonic')} names {name!r}, which is not a feature. {suggest(name, schema.names)}"
             )

@@ -12,7 +12,7 @@ from treewright.evaluation.metrics import UNKNOWN, Figures, measure
 from treewright.evaluation.result import Evaluation, choose_positive
 from treewright.evaluation.tables import write_figure
 from treewright.evaluation.truth import Truth, read_truth
-from treewright.model.model import Model
+from treewright.model.model import Model, model_of
 from treewright.phrases import phrasebook
 
 __all__ = [
@@ -63,6 +63,7 @@ def evaluate(
     1.0
     """
     phrasebook(lang)
+    model = model_of(model)
     number, spellings = choose_positive(model, positive), reading.pop("spellings", None)
     if is_spark(data):
         on_spark = import_module("treewright.spark.scoring").evaluate

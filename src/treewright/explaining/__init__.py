@@ -6,7 +6,7 @@ from treewright.data.table import Table
 from treewright.errors import TreewrightError, option
 from treewright.explaining.nodes import NodeExplanation, explain_node
 from treewright.explaining.rows import RowExplanation, explain_row
-from treewright.model.model import Model
+from treewright.model.model import Model, model_of
 from treewright.phrases import phrasebook
 
 
@@ -32,6 +32,7 @@ def explain(
     '年龄'
     """
     phrasebook(lang)
+    model = model_of(model)
     if node is not None and row is not None:
         raise TreewrightError(f"Give either {option('node')} or {option('row')}, not both.")
     table = Table.of(data, **reading)

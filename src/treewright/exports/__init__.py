@@ -9,7 +9,7 @@ from treewright.exports import forks
 from treewright.exports.forks import single_path
 from treewright.exports.in_database import predict_into
 from treewright.exports.inputs import with_spellings
-from treewright.model.model import Model
+from treewright.model.model import Model, model_of
 
 __all__ = ["FORMATS", "export", "predict_into", "single_path"]
 
@@ -51,8 +51,7 @@ def export(
     >>> "FROM \\"loans\\"" in export(model, "sql", dialect="sqlite", table="loans")
     True
     """
-    if not isinstance(model, Model):
-        raise TreewrightError(f"export takes a Model, not {type(model).__name__}. An estimator holds one in model_.")
+    model = model_of(model)
     if format not in FORMATS:
         raise TreewrightError(f"There is no format {format!r}. {suggest(format, FORMATS)}")
     write = getattr(import_module(f"{__name__}.{FORMATS[format]}"), f"to_{format}")

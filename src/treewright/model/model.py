@@ -219,6 +219,13 @@ class Model:
         return np.array(self.classes, dtype=object if any(isinstance(name, str) for name in self.classes) else None)
 
 
+def model_of(given: Any) -> Model:
+    """Return a model, or the one that a fitted estimator holds."""
+    if not isinstance(model := getattr(given, "model_", given), Model):
+        raise TreewrightError(f"A Model or a fitted estimator is needed, not {type(given).__name__}.")
+    return model
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model that `Model.save` wrote. The file is checked in full, and nothing in it is run."""
     return Model(*storage.read(path))

@@ -9,7 +9,7 @@ from treewright.comparison import Comparison
 from treewright.data.schema import Level
 from treewright.errors import TreewrightError
 from treewright.evaluation import Evaluation, Lines, choose_positive, evaluate
-from treewright.model.model import Model
+from treewright.model.model import Model, model_of
 from treewright.model.tree import Tree
 from treewright.phrases import phrasebook
 from treewright.reports.page import write_page
@@ -52,10 +52,7 @@ def report(
     phrasebook(lang)
     check_output(path, [os.fspath(data)] if isinstance(data, str | os.PathLike) else [])
     comparison, fitted = (model, model.best) if isinstance(model, Comparison) else (None, model)
-    if not isinstance(fitted, Model):
-        raise TreewrightError(
-            f"report takes a Model or a comparison, not {type(model).__name__}. An estimator holds a Model in model_."
-        )
+    fitted = model_of(fitted)
     number, evaluation = choose_positive(fitted, positive), None
     if data is not None:
         evaluation = _recognised(evaluate(fitted, data, positive=positive, lang=lang, **reading))

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
+from treewright.data.extras import needs
 from treewright.errors import TreewrightError
 from treewright.exports.pictures.cards import Shape
 from treewright.exports.pictures.text import CHINESE_FONTS, FONTS
@@ -26,11 +27,7 @@ def rasterise(picture: Shape) -> bytes:
 
 
 def _render(svg: str, zoom: float = 1) -> bytes:
-    try:
-        import resvg_py
-    except ImportError:
-        raise TreewrightError("PNG needs the png extra: pip install 'treewright[png]'. SVG needs nothing.") from None
-    return bytes(resvg_py.svg_to_bytes(svg_string=svg, zoom=zoom))
+    return bytes(needs("resvg_py", "png", "PNG, unlike SVG,").svg_to_bytes(svg_string=svg, zoom=zoom))
 
 
 def _check_fonts(letters: Iterable[str]) -> None:
