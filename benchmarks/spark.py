@@ -100,7 +100,7 @@ def main(n_rows, folder):
         "Peak of the Python driver",
         "Load",
     )
-    for n, frame in ((n_rows // 10, small), (n_rows, large)):
+    for n, frame in ((n_rows // 10, small), (n_rows, large), (n_rows, large)):
         model, t, memory, jobs = traced(frame)
         accuracy = tw.evaluate(model, test).figures["accuracy"]
         line(f"{n:,}", "Treewright", *t, f"{accuracy:.2%}", f"{memory / 1e6:.0f} MB", f"{os.getloadavg()[0]:.1f}")
@@ -113,12 +113,12 @@ def main(n_rows, folder):
     for name, t, n_bytes in jobs:
         line(name, *t, f"{n_bytes:,} bytes")
 
-    heading(f"Scoring {n_rows:,} rows", "Nodes", "By SQL (clock / processor)", "By Arrow")
+    heading(f"Scoring {n_rows:,} rows", "Nodes", "By SQL", "By Arrow")
     for depth in (1, 2, 3, 5):
         model, times = tw.train(test.toArrow(), "y", **OPTIONS | {"max_depth": depth}), []
         for scoring.MOST_NODES_FOR_SQL in (10**9, 0):
             times.append(timed(lambda model=model: model.predict(large).write.format("noop").mode("append").save())[1])
-        line(len(model.tree), *(" / ".join(t) for t in times))
+        line(len(model.tree), *(clock for clock, _ in times))
     spark.stop()
 
 
