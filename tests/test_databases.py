@@ -215,7 +215,7 @@ def test_sqlite_needs_no_extra_and_makes_no_file(tmp_path, monkeypatch):
     assert tw.predict_into(simple([1.0, 2.0]), url, table="t", into="u") == 3
     with pytest.raises(tw.TreewrightError, match="no such database file"):
         tw.read(f"sqlite:///{tmp_path}/absent.db", table="t")
-    with pytest.raises(tw.TreewrightError, match=r"treewright\[databases\]"):
+    with pytest.raises(tw.TreewrightError, match=r"pip install .\.\[databases\]"):
         tw.read(url.replace("sqlite:", "duckdb:"), table="t")
     with pytest.raises(tw.TreewrightError, match="either table"):
         tw.read(url)

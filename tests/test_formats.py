@@ -163,5 +163,5 @@ def test_labels_or_codes_are_scored_as_they_were_trained(tmp_path):
 
 def test_the_extra_is_named(survey, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(tw.TreewrightError, match=r"treewright\[stats\]"):
+    with pytest.raises(tw.TreewrightError, match=r"pip install .\.\[stats\]"):
         tw.read(survey)

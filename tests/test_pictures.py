@@ -132,5 +132,5 @@ def test_a_png_that_could_not_be_read_is_refused(monkeypatch):
     with pytest.raises(tw.TreewrightError, match="No installed font"):
         to_png(case("loan")[0])
     monkeypatch.setitem(sys.modules, "resvg_py", None)
-    with pytest.raises(tw.TreewrightError, match="png extra"):
+    with pytest.raises(tw.TreewrightError, match=r"pip install .\.\[png\]"):
         to_png(case("loan")[0])
