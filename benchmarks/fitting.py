@@ -60,7 +60,7 @@ def ydf(table, depth, criterion, n_leaves):
 
 
 def lightgbm(table, depth, criterion, n_leaves):
-    """One binned regression tree with as many leaves as ours. It has no single tree for several classes."""
+    """One binned regression tree with as many leaves as ours."""
     import lightgbm
 
     X, y, w, nominal = _as_numbers(table)
@@ -121,7 +121,8 @@ def cart(only=""):
         ours, model = best_time(partial(tw.train, table, "y", **options))
         times, cells = [], []
         for rival in rivals.values():
-            if len(model.classes) > 2 and rival in (lightgbm, xgboost):
+            # The boosters have no single tree for several classes, and take minutes over tens of thousands of leaves.
+            if rival in (lightgbm, xgboost) and (len(model.classes) > 2 or model.n_leaves > 20_000):
                 cells.append("")
                 continue
             time, leaves = best_time(rival(table, depth, criterion, model.n_leaves), 1.5)

@@ -14,6 +14,8 @@ R = TypeVar("R")
 
 #: Work is counted in visits to one cell of the table. Below this many, waking a thread costs more than it saves.
 WORTH_A_THREAD = 60_000
+#: Placing or moving a case takes about as long as this many visits.
+_CELLS_PER_CASE = 2
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -64,7 +66,7 @@ class Workers:
 
     def over_ranges(self, task: Callable[[int, int], object], start: np.ndarray, stop: np.ndarray) -> None:
         """Call `task(first, last)` on runs of the ascending ranges `start:stop` that hold about equal work."""
-        work = int(stop[-1] - start[0])
+        work = _CELLS_PER_CASE * int(stop[-1] - start[0])
         if self.n_threads == 1 or work < WORTH_A_THREAD:
             task(0, len(start))
             return

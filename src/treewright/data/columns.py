@@ -43,6 +43,8 @@ def has_identifier_name(name: str) -> bool:
 def kind_of(series: pl.Series) -> Kind | None:
     """Return the kind that a column's type implies, or None if a tree cannot use it."""
     dtype = series.dtype
+    if type(dtype) in (pl.Float64, pl.String):
+        return "nominal" if type(dtype) is pl.String else "numeric"
     if dtype.is_integer() and any(abs(cast(int, end or 0)) > 2**53 for end in (series.min(), series.max())):
         return "nominal"  # as floats, such numbers would merge
     if dtype.is_numeric() or dtype in (pl.Duration, pl.Null):
@@ -51,7 +53,7 @@ def kind_of(series: pl.Series) -> Kind | None:
         return "date" if dtype == pl.Date else "datetime"
     if dtype in (pl.Enum, pl.Time):
         return "ordinal"
-    return "nominal" if dtype in (pl.String, pl.Categorical, pl.Boolean) else None
+    return "nominal" if dtype in (pl.Categorical, pl.Boolean) else None
 
 
 def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bool:
@@ -59,7 +61,7 @@ def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bo
     if kind != "nominal" and not (kind == "numeric" and has_identifier_name(series.name)):
         return False
     series = as_levels(series)
-    known = series.drop_nulls()
+    known = series.drop_nulls() if series.has_nulls() else series
     if kind == "numeric" and not (known.dtype.is_numeric() and (np.modf(known.to_numpy())[0] == 0).all()):
         return False
     n_rows = len(known) if count is None else count[series.is_not_null().to_numpy()].sum()

@@ -45,6 +45,8 @@ def spell(level: object) -> str:
 
 def as_levels(series: pl.Series) -> pl.Series:
     """Return a column as text, numbers or truth values, with blanks and NaN as nulls."""
+    if type(series.dtype) is pl.String:
+        return series.set(series == "", None) if series.min() == "" else series
     if series.dtype.is_float() or series.dtype.is_decimal():
         numbers = series.cast(pl.Float64).to_numpy() + 0.0  # -0.0 becomes 0.0
         return pl.Series(series.name, numbers, nan_to_null=True)
@@ -52,9 +54,7 @@ def as_levels(series: pl.Series) -> pl.Series:
         return series
     if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
         raise TreewrightError(f"Column {series.name!r} holds {series.dtype} values, which cannot be categories.")
-    text = series.dt.to_string() if series.dtype.is_temporal() else series.cast(pl.String)
-    blank = text == ""
-    return text.set(blank, None) if blank.any() else text
+    return as_levels(series.dt.to_string() if series.dtype.is_temporal() else series.cast(pl.String))
 
 
 def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.ndarray:

@@ -79,6 +79,8 @@ class Offers:
         if len(self.finders) == 1:
             return self.finders[0].splits(features, nodes)
         kind = self.is_nominal[features]
+        if (n_nominal := np.count_nonzero(kind)) in (0, len(kind)):
+            return self.finders[int(n_nominal > 0)].splits(features, nodes)
         parts = [
             finder.splits(features[own], nodes[own]) for finder, own in zip(self.finders, (~kind, kind), strict=True)
         ]
