@@ -104,7 +104,7 @@ def _write_midpoints(
         upper = matrix.cells[cuts[f, t, UPPER] * matrix.row_step + f * matrix.feature_step]
         low, high = max(lower, -_LARGEST), min(upper, _LARGEST)
         point, size = low / 2 + high / 2, max(abs(low), abs(high))
-        if size < 1e15:
+        if 0 < size < 1e15:
             scale = 10.0 ** min(14.0 - np.floor(math.log10(size)), 22.0)  # powers of ten are exact up to here
             short = np.rint(point * scale) / scale
             if lower < short < upper and abs(short - point) <= 1e-14 * size:
