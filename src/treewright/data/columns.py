@@ -60,15 +60,18 @@ def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bo
     """Tell names and serial numbers: nearly all distinct, and either text or whole numbers under a telling name."""
     if kind != "nominal" and not (kind == "numeric" and has_identifier_name(series.name)):
         return False
-    series = as_levels(series)
-    known = series.drop_nulls() if series.has_nulls() else series
+    start = _known(as_levels(series[: len(series) // 8]))  # if repeats rule it out here, the rest need not be read
+    if len(start) - _count_distinct(start) > (1 - _NEARLY_ALL) * (len(series) if count is None else count.sum()):
+        return False
+    known = _known(series := as_levels(series))
     if kind == "numeric" and not (known.dtype.is_numeric() and (np.modf(known.to_numpy())[0] == 0).all()):
         return False
     n_rows = len(known) if count is None else count[series.is_not_null().to_numpy()].sum()
-    start = known[: len(known) // 8]  # if repeats alone rule it out here, the rest need not be counted
-    if n_rows < _FEWEST_TO_JUDGE or len(start) - _count_distinct(start) > (1 - _NEARLY_ALL) * n_rows:
-        return False
-    return _count_distinct(known) >= _NEARLY_ALL * n_rows
+    return n_rows >= _FEWEST_TO_JUDGE and _count_distinct(known) >= _NEARLY_ALL * n_rows
+
+
+def _known(series: pl.Series) -> pl.Series:
+    return series.drop_nulls() if series.has_nulls() else series
 
 
 def _count_distinct(series: pl.Series) -> int:

@@ -46,7 +46,7 @@ def spell(level: object) -> str:
 def as_levels(series: pl.Series) -> pl.Series:
     """Return a column as text, numbers or truth values, with blanks and NaN as nulls."""
     if type(series.dtype) is pl.String:
-        return series.set(series == "", None) if series.min() == "" else series
+        return series.set(empty, None) if (empty := series == "").any() else series
     if series.dtype.is_float() or series.dtype.is_decimal():
         numbers = series.cast(pl.Float64).to_numpy() + 0.0  # -0.0 becomes 0.0
         return pl.Series(series.name, numbers, nan_to_null=True)
