@@ -20,6 +20,7 @@ from treewright.data.schema import (
     match_levels,
     report_spellings,
     without_blanks,
+    without_nulls,
 )
 from treewright.errors import TreewrightError, listing, option
 from treewright.options import Spellings
@@ -60,18 +61,16 @@ def is_identifier(series: pl.Series, kind: Kind, count: np.ndarray | None) -> bo
     """Tell names and serial numbers: nearly all distinct, and either text or whole numbers under a telling name."""
     if kind != "nominal" and not (kind == "numeric" and has_identifier_name(series.name)):
         return False
-    start = _known(as_levels(series[: len(series) // 8]))  # if repeats rule it out here, the rest need not be read
+    # If repeats rule it out at the start, the rest need not be read.
+    start = without_nulls(as_levels(series[: len(series) // 8]))
     if len(start) - _count_distinct(start) > (1 - _NEARLY_ALL) * (len(series) if count is None else count.sum()):
         return False
-    known = _known(series := as_levels(series))
+    series = as_levels(series)
+    known = without_nulls(series)
     if kind == "numeric" and not (known.dtype.is_numeric() and (np.modf(known.to_numpy())[0] == 0).all()):
         return False
     n_rows = len(known) if count is None else count[series.is_not_null().to_numpy()].sum()
     return n_rows >= _FEWEST_TO_JUDGE and _count_distinct(known) >= _NEARLY_ALL * n_rows
-
-
-def _known(series: pl.Series) -> pl.Series:
-    return series.drop_nulls() if series.has_nulls() else series
 
 
 def _count_distinct(series: pl.Series) -> int:

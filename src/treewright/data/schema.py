@@ -80,6 +80,11 @@ def as_numbers(series: pl.Series, kind: Kind, style: cells.Style | None) -> np.n
     raise TreewrightError(f"Column {series.name!r} must hold {wanted}, but it holds {series.dtype} values.")
 
 
+def without_nulls(series: pl.Series) -> pl.Series:
+    """Drop a column's nulls. One that has none is returned itself."""
+    return series.drop_nulls() if series.has_nulls() else series
+
+
 def distinct_values(series: pl.Series) -> list[Any]:
     """Return the known values of a column from `as_levels`, sorted.
 
@@ -92,7 +97,7 @@ def distinct_values(series: pl.Series) -> list[Any]:
 
 def as_codes(series: pl.Series, values: list[Any], codes: Sequence[float]) -> np.ndarray:
     """Replace each of a column's distinct `values` by its code, and nulls by NaN."""
-    known = series.drop_nulls() if series.has_nulls() else series
+    known = without_nulls(series)
     if series.dtype == pl.String:
         places = known.cast(pl.Enum(pl.Series(values, dtype=pl.String))).to_physical().to_numpy()
     else:
