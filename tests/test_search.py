@@ -49,7 +49,7 @@ def test_every_split_is_the_best_and_no_leaf_could_be_split(supply, algorithm, c
     w = table["w"].to_numpy() * count
     w *= count.sum() / w.sum()
     shares = twin.shares_by_node(model, table)
-    for node, depth in tree.depth_first():
+    for node, depth in enumerate(tree.node_depth):
         rows = shares[node] > 0
         assert tree.n_rows[node] == count[rows].sum()
         expected = [w[rows & (y == k)].sum() for k in model.classes] or [

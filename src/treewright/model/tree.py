@@ -1,6 +1,5 @@
 """The one tree type: flat arrays, multiway, with statistics at every node."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -122,14 +121,6 @@ class Tree:
 
     def splits_at(self, node: int) -> range:
         return range(self.first_split[node], self.first_split[node + 1])
-
-    def depth_first(self) -> Iterator[tuple[int, int]]:
-        """Yield each node with its depth, in reading order."""
-        stack = [(0, 0)]
-        while stack:
-            node, depth = stack.pop()
-            yield node, depth
-            stack.extend((child, depth + 1) for child in reversed(self.children(node)))
 
     def sum_leaves(self, values: np.ndarray) -> np.ndarray:
         """Return, for every node, the total of `values` over the leaves at or below it."""
